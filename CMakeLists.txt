@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(hfm VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Learns to recognise and find objects from a few examples, on CPUs")
+
+option(HFM_TESTS "Build the tests" ON)
+option(HFM_WERROR "Treat warnings as errors" OFF)
+option(HFM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Fused multiply-adds would make float results depend on the processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+                    $<$<BOOL:${HFM_WERROR}>:-Werror> $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+if(HFM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/codecs.cmake)
+add_subdirectory(src)
+if(HFM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace hfm {
+
+using Path = std::filesystem::path;
+
+/// A file opened for reading at any offset, from any thread.
+class InputFile {
+ public:
+  /// Refuses a path that is missing, unreadable or a folder.
+  explicit InputFile(Path path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  const Path& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  /// Refuses a file that ends too soon.
+  void read(uint64_t offset, void* out, size_t count) const;
+
+ private:
+  Path path_;
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+/// A file that appears under its name whole or not at all. Without `commit`, nothing is left.
+class AtomicFile {
+ public:
+  /// Makes the folders above `path`.
+  explicit AtomicFile(Path path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);
+  /// Several threads may write different parts at once. It does not move the place where `write` goes on.
+  void write_at(uint64_t offset, std::string_view bytes);
+  /// Gives the file its name, once it is on the disk.
+  void commit();
+  /// The same without waiting for the disk, for files that are checked on reading and can be made again.
+  void commit_unsynced();
+
+ private:
+  [[noreturn]] void report() const;
+
+  Path path_, temporary_;
+  int descriptor_ = -1;
+  uint64_t written_ = 0;
+};
+
+/// The whole of a file. One of more than `limit` bytes is refused.
+std::string read_file(const Path& path, uint64_t limit = UINT64_MAX);
+void write_file(const Path& path, std::string_view bytes);
+
+/// Removes what killed writers left in a folder. Nobody else may be writing there.
+void remove_unfinished_files(const Path& folder);
+
+inline std::string_view as_bytes(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
+
+}  // namespace hfm

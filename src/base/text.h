@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hfm {
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The number that all of `text` spells, with a decimal point.
+std::optional<double> parse_number(std::string_view text);
+
+/// Orders runs of digits by their value: "2" before "10".
+bool natural_less(std::string_view left, std::string_view right);
+
+/// The candidate that needs the fewest edits to become `word`.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
+
+/// Such as "45 s", "12 min" and "3.5 h".
+std::string duration_text(double seconds);
+/// Such as "12 MB" and "3.5 GB".
+std::string size_text(double bytes);
+
+}  // namespace hfm

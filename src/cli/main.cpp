@@ -1,0 +1,52 @@
+#include <cstdio>
+
+#include "cli/parser.h"
+#include "network/network.h"
+#include "parallel/session.h"
+#include "parallel/stop.h"
+
+namespace hfm::cli {
+namespace {
+
+void print(const Group& world, const std::string& text) {
+  if (!world.is_root() || text.empty()) return;
+  const bool written = std::fputs((text.ends_with('\n') ? text : text + '\n').c_str(), stdout) >= 0;
+  if (std::fflush(stdout) != 0 || !written) fail("cannot write to standard output");
+}
+
+Division division_named(const std::string& word) {
+  if (word == "planes") return Division::planes;
+  if (word == "images") return Division::images;
+  if (word != "auto") refuse("--parallel must be auto, planes or images, not '{}'", word);
+  return Division::automatic;
+}
+
+void run(const Session& session, int count, const char* const* words) {
+  const Stopwatch clock;
+  const CommandLine line = parse_command_line(count, words);
+  if (line.command == nullptr) return print(session.world(), line.text);
+  const Invocation invocation(session.world(), line.values);
+  if (line.command->resumable) catch_stop_signals();
+  session.claim_threads(int(invocation.whole("--threads", 1, 4096).value_or(0)));
+  set_division(division_named(invocation.text("--parallel", "auto")));
+
+  Reply reply = line.command->run(invocation);
+  reply.json["seconds"] = clock.seconds();
+  const auto on_bad_utf8 = nlohmann::json::error_handler_t::replace;
+  print(session.world(), invocation.has("--json") ? reply.json.dump(-1, ' ', false, on_bad_utf8) : reply.text);
+  if (!reply.failure.empty() && session.world().is_root()) fail("{}", reply.failure);
+}
+
+}  // namespace
+}  // namespace hfm::cli
+
+int main(int argc, char** argv) {
+  hfm::Session session;
+  hfm::Failure failure;
+  try {
+    hfm::cli::run(session, argc, argv);
+  } catch (...) {
+    failure = hfm::Failure::current();
+  }
+  return session.finish(failure);
+}

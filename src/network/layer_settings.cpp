@@ -1,0 +1,29 @@
+#include "network/layer_settings.h"
+
+#include "base/error.h"
+
+namespace hfm {
+
+void LayerSettings::declare(Settings& settings) {
+  settings.whole("planes", planes, 1, 100000, "How many profiles, and so output planes");
+  settings.whole("size", size, 1, 255, "Side of a profile in cells; odd for a padded layer");
+  settings.choice("profiles", profiles, {"nmfsc", "gabor", "random", "imprint"}, "Where the profiles come from");
+  settings.choice("cell", cell, {"linear", "abs", "normalized", "rbf"}, "The response of a simple cell");
+  settings.choice("competition", competition, {"wtm", "none"}, "Winner-takes-most between the planes, or none");
+  settings.real("gamma", gamma, 0, 1, "Strength of the competition: at 1 only the winner fires");
+  settings.real("theta", theta, -1000, 1000, "The least response that fires");
+  settings.choice("pooling", pooling, {"gaussian", "max", "global-max", "none"}, "How complex cells pool");
+  settings.real("sigma", sigma, 0.17, 32, "Standard deviation of Gaussian pooling, in input cells");
+  settings.whole("width", width, 0, 8192, "Output cells across; 0 follows from the ratio");
+  settings.whole("height", height, 0, 8192, "Output cells down; 0 follows from the ratio");
+  settings.real("ratio", ratio, 1, 8192, "Input cells for each output cell, where no size is given");
+  settings.flag("padded", padded, "Take all outside the plane as 0; else apply profiles only where they fit");
+}
+
+void LayerSettings::check(const std::string& name) const {
+  if (padded && size % 2 == 0) {
+    refuse("{}.size is {}, but a padded layer needs an odd size, such as {}", name, size, size + 1);
+  }
+}
+
+}  // namespace hfm

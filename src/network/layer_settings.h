@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "base/settings.h"
+
+namespace hfm {
+
+enum class ProfileKind { nmfsc, gabor, random, imprint };
+enum class Cell { linear, abs, normalized, rbf };
+enum class Competition { winner_takes_most, none };
+enum class Pooling { gaussian, max, global_max, none };
+
+/// The settings in `[layer1]`, `[layer2]` and so on.
+struct LayerSettings {
+  int planes = 32;
+  int size = 5;
+  ProfileKind profiles = ProfileKind::nmfsc;
+  Cell cell = Cell::linear;
+  Competition competition = Competition::winner_takes_most;
+  double gamma = 0.91, theta = 0.1;
+  Pooling pooling = Pooling::gaussian;
+  double sigma = 1.2;
+  int width = 0, height = 0;
+  double ratio = 1;
+  bool padded = true;
+
+  void declare(Settings& settings);
+  /// Refuses settings that contradict each other. `name` is the section's, such as "layer2".
+  void check(const std::string& name) const;
+};
+
+}  // namespace hfm

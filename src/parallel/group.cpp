@@ -1,0 +1,212 @@
+#include "parallel/group.h"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <limits>
+#include <thread>
+
+#include "base/log.h"
+
+namespace hfm {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{1} << 30;  // MPI counts are ints.
+constexpr int kSizeTag = 1, kBodyTag = 2;
+
+std::atomic<uint64_t> sent_so_far = 0;
+
+/// The length of the chunk that begins at `offset`: 0 past the end.
+int chunk_at(size_t offset, size_t size) { return int(std::min(kChunkBytes, size - std::min(offset, size))); }
+
+/// MPI's own waits spin, which takes a core from the rank that is awaited. This sleeps once the wait is long.
+bool wait_for(MPI_Request& request, double limit = std::numeric_limits<double>::infinity()) {
+  const Stopwatch clock;
+  for (int done = 0; clock.seconds() < limit;) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (done != 0) return true;
+    if (clock.seconds() > 2e-4) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return false;
+}
+
+}  // namespace
+
+struct Group::Communicator {
+  MPI_Comm handle = MPI_COMM_NULL;
+
+  Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() {
+    int finished = 0;
+    MPI_Finalized(&finished);
+    if (finished == 0 && handle != MPI_COMM_WORLD) MPI_Comm_free(&handle);
+  }
+
+  int least(int value) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MIN, handle, &request);
+    wait_for(request);
+    return value;
+  }
+};
+
+Group::Group(std::shared_ptr<Communicator> communicator) : communicator_(std::move(communicator)) {
+  MPI_Comm_rank(communicator_->handle, &rank_);
+  MPI_Comm_size(communicator_->handle, &size_);
+}
+
+Group Group::world() {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0) return {};
+  auto all = std::make_shared<Communicator>();
+  all->handle = MPI_COMM_WORLD;
+  return Group(all);
+}
+
+Group Group::split(int part) const {
+  if (size_ == 1) return {};
+  auto made = std::make_shared<Communicator>();
+  MPI_Comm_split(communicator_->handle, part, rank_, &made->handle);
+  return Group(made);
+}
+
+Group Group::node() const {
+  if (size_ == 1) return {};
+  auto made = std::make_shared<Communicator>();
+  MPI_Comm_split_type(communicator_->handle, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &made->handle);
+  return Group(made);
+}
+
+void Group::together(const std::function<void()>& work) const {
+  if (size_ == 1) return work();
+  Failure failure;
+  try {
+    work();
+  } catch (...) {
+    failure = Failure::current();
+  }
+  const int first = communicator_->least(failure ? rank_ : size_);
+  if (first == size_) return;
+  broadcast(&failure.status, sizeof failure.status, first);
+  broadcast(failure.message, first);
+  failure.raise();
+}
+
+void Group::on_root(const std::function<void()>& work) const {
+  together([&] {
+    if (is_root()) work();
+  });
+}
+
+void Group::barrier() const { any(false); }
+
+bool Group::any(bool condition) const { return size_ == 1 ? condition : communicator_->least(condition ? 0 : 1) == 0; }
+
+void Group::broadcast(void* data, size_t size, int from) const {
+  if (size_ == 1) return;
+  if (rank_ == from) sent_so_far += size;
+  for (size_t at = 0; at < size; at += kChunkBytes) {
+    MPI_Bcast(static_cast<char*>(data) + at, chunk_at(at, size), MPI_BYTE, from, communicator_->handle);
+  }
+}
+
+void Group::broadcast(std::string& bytes, int from) const {
+  uint64_t size = bytes.size();
+  broadcast(&size, sizeof size, from);
+  bytes.resize(size);
+  broadcast(bytes.data(), size, from);
+}
+
+std::vector<std::string> Group::gather(std::string bytes) const {
+  std::vector<std::string> all;
+  if (is_root()) {
+    all.push_back(std::move(bytes));
+    for (int from = 1; from < size_; ++from) all.push_back(receive(from));
+  } else {
+    send(0, bytes);
+  }
+  return all;
+}
+
+template <class T>
+void Group::sum_of(std::span<T> values) const {
+  if (size_ == 1) return;
+  MPI_Datatype type = std::is_same_v<T, double> ? MPI_DOUBLE : std::is_same_v<T, float> ? MPI_FLOAT : MPI_INT64_T;
+  sent_so_far += values.size_bytes();
+  for (size_t at = 0; at < values.size_bytes(); at += kChunkBytes) {
+    MPI_Allreduce(MPI_IN_PLACE, values.data() + at / sizeof(T), chunk_at(at, values.size_bytes()) / int(sizeof(T)),
+                  type, MPI_SUM, communicator_->handle);
+  }
+}
+
+void Group::sum(std::span<int64_t> values) const { sum_of(values); }
+void Group::sum(std::span<double> values) const { sum_of(values); }
+void Group::sum(std::span<float> values) const { sum_of(values); }
+
+void Group::send(int to, std::string_view bytes) const {
+  const uint64_t size = bytes.size();
+  sent_so_far += sizeof size + size;
+  MPI_Send(&size, 1, MPI_UINT64_T, to, kSizeTag, communicator_->handle);
+  for (size_t at = 0; at < size; at += kChunkBytes) {
+    MPI_Send(bytes.data() + at, chunk_at(at, size), MPI_BYTE, to, kBodyTag, communicator_->handle);
+  }
+}
+
+std::string Group::receive(int from) const {
+  uint64_t size = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&size, 1, MPI_UINT64_T, from, kSizeTag, communicator_->handle, &request);
+  wait_for(request);
+  std::string bytes(size, '\0');
+  for (size_t at = 0; at < size; at += kChunkBytes) {
+    MPI_Recv(bytes.data() + at, chunk_at(at, size), MPI_BYTE, from, kBodyTag, communicator_->handle, MPI_STATUS_IGNORE);
+  }
+  return bytes;
+}
+
+void Group::exchange(int to, std::span<const uint8_t> out, int from, std::span<uint8_t> in) const {
+  if (size_ == 1) {
+    std::ranges::copy(out, in.begin());
+    return;
+  }
+  sent_so_far += out.size();
+  std::vector<MPI_Request> requests;
+  for (size_t at = 0; at < in.size(); at += kChunkBytes) {
+    MPI_Irecv(&in[at], chunk_at(at, in.size()), MPI_BYTE, from, kBodyTag, communicator_->handle,
+              &requests.emplace_back());
+  }
+  for (size_t at = 0; at < out.size(); at += kChunkBytes) {
+    MPI_Isend(&out[at], chunk_at(at, out.size()), MPI_BYTE, to, kBodyTag, communicator_->handle,
+              &requests.emplace_back());
+  }
+  MPI_Waitall(int(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+}
+
+std::optional<int> Group::next_sender() const {
+  if (size_ == 1) return std::nullopt;
+  // A probe that finds nothing moves arrived messages along, so a second one may find them.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    int found = 0;
+    MPI_Status status;
+    MPI_Iprobe(MPI_ANY_SOURCE, kSizeTag, communicator_->handle, &found, &status);
+    if (found != 0) return status.MPI_SOURCE;
+  }
+  return std::nullopt;
+}
+
+bool Group::meet_within(double seconds) const {
+  if (size_ == 1) return true;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(communicator_->handle, &request);
+  return wait_for(request, seconds);
+}
+
+uint64_t Group::bytes_sent() { return sent_so_far; }
+
+}  // namespace hfm

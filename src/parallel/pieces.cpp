@@ -1,0 +1,205 @@
+#include "parallel/pieces.h"
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "base/digest.h"
+#include "base/log.h"
+#include "parallel/messages.h"
+#include "parallel/stop.h"
+
+namespace hfm {
+namespace {
+
+constexpr size_t kNoPiece = SIZE_MAX;
+constexpr std::string_view kPiecePrefix = "piece-";
+
+Piece piece_of(const PieceWork& work, size_t index) {
+  return {index, {index * work.piece_size, std::min(work.items, (index + 1) * work.piece_size)}};
+}
+
+/// What a team tells rank 0 when it is free.
+struct Outcome {
+  size_t index = kNoPiece;
+  std::string result;
+  Failure failure;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& index& result& failure.status& failure.message;
+  }
+};
+
+Outcome attempt(const PieceWork& work, size_t index, const Group& team) {
+  try {
+    team.together(stop_if_requested);
+    return {index, work.compute(piece_of(work, index), team)};
+  } catch (...) {
+    return {index, "", Failure::current()};
+  }
+}
+
+/// Rank 0's record of the pieces: which are left, and the results of the others.
+class Ledger {
+ public:
+  explicit Ledger(const PieceWork& work)
+      : work_(work), count_(divide_up(work.items, work.piece_size)), results_(saves() ? 0 : count_) {
+    size_t items_done = 0;
+    const bool resuming = saves() && std::filesystem::exists(work.checkpoint);
+    for (size_t index = 0; index < count_; ++index) {
+      const Piece piece = piece_of(work, index);
+      const auto result = resuming ? saved(index) : std::nullopt;
+      if (result && (!work.still_good || work.still_good(piece, *result))) {
+        items_done += piece.items.size();
+      } else {
+        pending_.push_back(index);
+      }
+    }
+    if (items_done > 0) note(fmt::format("{}: resuming after {} of {}", work.title, items_done, work.items));
+    progress_.emplace(work.title, work.items, items_done);
+  }
+
+  const std::vector<size_t>& pending() const { return pending_; }
+
+  /// Records an outcome. Returns whether the work goes on.
+  bool record(Outcome outcome) {
+    const std::scoped_lock lock(guard_);
+    try {
+      outcome.failure.raise();
+      if (outcome.index != kNoPiece) keep(piece_of(work_, outcome.index), std::move(outcome.result));
+    } catch (...) {
+      // A real error says more than a stop.
+      if (!failure_ || failure_.status == Failure::kStopped) failure_ = Failure::current();
+    }
+    return !failure_;
+  }
+
+  /// Records a team's outcome, and returns the next piece for it.
+  size_t trade(Outcome outcome) {
+    const bool going = record(std::move(outcome));
+    const std::scoped_lock lock(guard_);
+    return going && dealt_ < pending_.size() ? pending_[dealt_++] : kNoPiece;
+  }
+
+  /// Throws the failure, if there was one, and otherwise hands over the results.
+  void close() {
+    progress_.reset();
+    failure_.raise();
+    for (size_t index = 0; work_.collect && index < count_; ++index) {
+      auto result = saves() ? saved(index) : std::move(results_[index]);
+      if (!result) fail("{}: changed by something else during this run", file(index).string());
+      work_.collect(piece_of(work_, index), std::move(*result));
+    }
+  }
+
+ private:
+  bool saves() const { return !work_.checkpoint.empty(); }
+  Path file(size_t index) const { return work_.checkpoint / fmt::format("{}{}", kPiecePrefix, index); }
+
+  /// Ends each saved result, so that one from other work, or torn by a crash, is not used.
+  std::string seal(size_t index, std::string_view result) const {
+    return Digest().add(version()).add(work_.key).add(work_.items).add(work_.piece_size).add(index).add(result).hex();
+  }
+
+  std::optional<std::string> saved(size_t index) const {
+    if (!std::filesystem::is_regular_file(file(index))) return std::nullopt;
+    const std::string bytes = read_file(file(index));
+    std::string result = bytes.substr(0, bytes.size() - std::min(bytes.size(), Digest().hex().size()));
+    if (!bytes.ends_with(seal(index, result))) return std::nullopt;
+    return result;
+  }
+
+  void keep(const Piece& piece, std::string result) {
+    if (saves()) {
+      AtomicFile out(file(piece.index));
+      out.write(result + seal(piece.index, result));
+      out.commit_unsynced();
+    }
+    if (work_.finished) work_.finished(piece, result);
+    if (!saves() && work_.collect) results_[piece.index] = std::move(result);
+    progress_->advance(piece.items.size());
+  }
+
+  const PieceWork& work_;
+  size_t count_;
+  std::vector<std::optional<std::string>> results_;
+  std::vector<size_t> pending_;
+  size_t dealt_ = 0;
+  Failure failure_;
+  std::optional<Progress> progress_;
+  std::mutex guard_;
+};
+
+/// Answers the other ranks until each has been told that nothing is left.
+void serve_queue(const Group& group, Ledger& ledger) {
+  for (int working = group.size() - 1; working > 0;) {
+    const std::optional<int> sender = group.next_sender();
+    if (!sender) {
+      std::this_thread::sleep_for(std::chrono::microseconds(250));
+      continue;
+    }
+    const size_t next = ledger.trade(from_message<Outcome>(group.receive(*sender)));
+    group.send(*sender, to_message(next));
+    if (next == kNoPiece) --working;
+  }
+}
+
+/// Each rank asks for a piece when it is free. Rank 0 works too, and answers from a second thread, which is the only
+/// one that calls MPI meanwhile.
+void run_from_queue(const Group& group, const PieceWork& work, std::optional<Ledger>& ledger) {
+  const auto trade = [&](Outcome outcome) {
+    if (group.is_root()) return ledger->trade(std::move(outcome));
+    group.send(0, to_message(outcome));
+    return from_message<size_t>(group.receive(0));
+  };
+  std::jthread server;
+  if (group.is_root() && group.size() > 1) server = std::jthread([&] { serve_queue(group, *ledger); });
+  for (size_t index = trade({}); index != kNoPiece;) index = trade(attempt(work, index, Group()));
+}
+
+/// Teams need MPI for their own work, so they go in step instead: one piece each in a round.
+void run_in_teams(const Group& group, const PieceWork& work, const std::vector<size_t>& pending,
+                  std::optional<Ledger>& ledger) {
+  const int teams = std::max(1, group.size() / work.team_size);
+  const int mine = group.rank() * teams / group.size();
+  const Group team = group.split(mine);
+  bool going = true;
+  for (size_t first = 0; going && first < pending.size(); first += size_t(teams)) {
+    Outcome outcome;
+    if (first + size_t(mine) < pending.size()) outcome = attempt(work, pending[first + size_t(mine)], team);
+    if (!team.is_root()) outcome = {.failure = outcome.failure};
+    for (Outcome& each : gather(group, std::move(outcome))) going = ledger->record(std::move(each));
+    going = !group.any(!going);
+  }
+}
+
+}  // namespace
+
+size_t run_pieces(const Group& group, const PieceWork& work) {
+  std::optional<Ledger> ledger;
+  std::vector<size_t> pending;
+  group.on_root([&] { pending = ledger.emplace(work).pending(); });
+  broadcast(group, pending);
+  if (work.team_size == 1) {
+    run_from_queue(group, work, ledger);
+  } else {
+    run_in_teams(group, work, pending, ledger);
+  }
+  group.on_root([&] { ledger->close(); });
+  return pending.size();
+}
+
+void remove_checkpoint(const Path& checkpoint) {
+  std::error_code ignored;
+  remove_unfinished_files(checkpoint);
+  for (const auto& entry : std::filesystem::directory_iterator(checkpoint, ignored)) {
+    if (entry.path().filename().string().starts_with(kPiecePrefix)) std::filesystem::remove(entry.path(), ignored);
+  }
+  std::filesystem::remove(checkpoint, ignored);
+}
+
+}  // namespace hfm

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "base/features.h"
+#include "base/files.h"
+#include "parallel/group.h"
+
+namespace hfm {
+
+/// A fixed range of items, the same for any number of ranks.
+struct Piece {
+  size_t index = 0;
+  Range items;
+};
+
+/// Work that is done piece by piece.
+struct PieceWork {
+  std::string title;      ///< Shown with the progress, such as "extracting images".
+  size_t items = 0;       ///< How many there are in all.
+  size_t piece_size = 1;  ///< Items in each piece but the last.
+
+  /// How many ranks work on a piece together. At 1, ranks take pieces from a queue as they come free.
+  /// Above that, they form teams of about this size (at least this, where there are enough), which take turns.
+  int team_size = 1;
+
+  /// Does one piece, with the team that was given it. What the team's first rank returns is the piece's result.
+  std::function<std::string(const Piece&, const Group& team)> compute;
+
+  /// Optional. Rank 0 calls it with each piece's result in order, once all are done.
+  std::function<void(const Piece&, std::string result)> collect;
+
+  /// Optional. A folder in which results are saved as they arrive, so that a later run computes only the others.
+  /// The caller removes it, with `remove_checkpoint`, once its output is safe. Results must not be Boost archives.
+  Path checkpoint;
+  /// What the results depend on. Results saved under another key are not used.
+  std::string key;
+  /// Optional. Rank 0 asks whether the files that a saved piece wrote beside its result are still good.
+  std::function<bool(const Piece&, const std::string& result)> still_good;
+
+  /// Optional. Rank 0 calls it as each piece is finished, in any order and perhaps from another thread, but for one
+  /// piece at a time. It may throw to end the work.
+  std::function<void(const Piece&, const std::string& result)> finished;
+};
+
+/// Deals out the pieces, saves and resumes them, shows progress, and stops on a signal or on the first error, which
+/// it throws on every rank. Returns the number of pieces that this call computed.
+size_t run_pieces(const Group& group, const PieceWork& work);
+
+/// Removes saved results, and their folder if nothing else is in it.
+void remove_checkpoint(const Path& checkpoint);
+
+}  // namespace hfm

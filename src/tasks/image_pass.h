@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "io/source.h"
+#include "parallel/pieces.h"
+
+namespace hfm {
+
+/// How many images of a source were read.
+struct ImageCount {
+  size_t images = 0, unreadable = 0;
+  /// `images` and `unreadable`, to which a result adds its own measures.
+  nlohmann::ordered_json measures() const;
+};
+
+/// Names the first few unreadable images, lists all in `list` unless that is empty, and refuses more than the source
+/// allows. For one rank.
+ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list);
+
+/// One pass over all the images of a source. The fields are as in PieceWork.
+struct ImagePass {
+  std::string title;
+  size_t piece_size = 1024;
+  /// It adds the images that it could not read to `unreadable`.
+  std::function<std::string(const Piece&, std::vector<Unreadable>& unreadable)> compute;
+  /// `readable` has the indices of the piece's other images.
+  std::function<void(const Piece&, const std::vector<size_t>& readable, std::string result)> collect;
+  Path checkpoint;
+  std::string key;
+  std::function<bool(const Piece&, const std::string& result)> still_good;
+  Path unreadable_list;
+};
+
+/// Runs the pieces, and ends early once too many images are unreadable. Collective; every rank gets the count.
+ImageCount run_image_pass(const Group& group, const Source& source, const ImagePass& pass);
+
+}  // namespace hfm
