@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "io/source.h"
+#include "synth/view_settings.h"
+
+namespace hfm {
+
+/// Pictures from which backgrounds are cut. Copies are cheap, and any thread may use one.
+class Clutter {
+ public:
+  /// Plain black.
+  Clutter() = default;
+  explicit Clutter(std::vector<Image> pictures);
+
+  /// Overlapping shapes with a power law of sizes (dead leaves), for patches of about the size of `patch`.
+  static Clutter synthetic(Shape patch, uint64_t seed);
+  /// Collective. Memory is bounded: it takes a sample of a large source, and shrinks large photographs.
+  static Clutter photographs(const Group& group, const Source& source, const InputSettings& input, uint64_t seed);
+  /// Collective. Whichever `kind` names; `source` may be null unless that is photographs. `input` must give a size.
+  static Clutter open(const Group& group, ClutterKind kind, const SharedSource& source, const InputSettings& input,
+                      uint64_t seed);
+
+  bool is_black() const { return !pictures_; }
+  /// Fills `out` with a random crop, mirrored half of the time. A picture that is too small is reflected.
+  void crop(Random& random, Shape shape, uint8_t* out) const;
+
+ private:
+  std::shared_ptr<const std::vector<Image>> pictures_;
+};
+
+/// Reads the value of `--clutter` into `settings`, and returns the photographs if it names some. An empty value
+/// changes nothing. Collective.
+SharedSource choose_clutter(const Group& group, const std::string& value, ViewSettings& settings);
+
+}  // namespace hfm
