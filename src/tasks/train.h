@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "io/source.h"
+#include "io/store.h"
+#include "tasks/image_pass.h"
+#include "tasks/model.h"
+#include "tasks/output.h"
+
+namespace hfm {
+
+struct TrainOptions {
+  Recipe recipe;
+  uint64_t seed = 1;
+  /// Photographs to lay the views over. If null, `recipe.views.clutter` decides.
+  SharedSource clutter;
+  /// Whether to estimate the accuracy and choose the rejection threshold. The head's answers do not depend on it.
+  bool estimate = true;
+  Store* store = nullptr;  ///< Optional: shares the stages with other calls. Null on all ranks or on none.
+  Destination output;      ///< Optional: the model file.
+};
+
+struct TrainResult {
+  Model model;
+  ImageCount count;
+  size_t views = 0;
+  /// The accuracy, on views of `held_out` source images, of a head that was fitted without them.
+  std::optional<double> estimated_accuracy;
+  size_t held_out = 0;
+
+  /// `images`, `unreadable`, `classes`, `views`, `units`, and `estimated_accuracy` with `held_out` if there is one.
+  nlohmann::ordered_json measures() const;
+};
+
+/// Views, profiles, features, head. Collective; every rank gets the result.
+/// With the head `none` it learns the network alone, and needs no labels.
+TrainResult train(const Group& group, const SharedSource& source, const TrainOptions& options);
+
+}  // namespace hfm
