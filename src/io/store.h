@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <memory>
 #include <string>
 
 #include "io/array.h"
@@ -8,7 +9,7 @@
 namespace hfm {
 
 /// Results of training stages, kept under a digest of their settings and inputs. It may forget any of them.
-/// Its methods are local to a rank, so ranks may see different answers.
+/// Its methods are local to a rank, so ranks may see different answers. Any thread may call them.
 class Store {
  public:
   Store() = default;
@@ -16,8 +17,13 @@ class Store {
   Store& operator=(const Store&) = delete;
   virtual ~Store() = default;
 
-  virtual std::optional<Bundle> find(const std::string& key) = 0;
-  virtual void keep(const std::string& key, const Bundle& value) = 0;
+  /// Null if the key is not there.
+  virtual std::shared_ptr<const Bundle> find(const std::string& key) = 0;
+  virtual void keep(const std::string& key, Bundle value) = 0;
 };
+
+/// A store in memory and in a folder, which any number of processes may share. Each forgets what was used longest ago
+/// once it passes its limit in bytes. A stage that is quicker to compute than to write stays in memory only.
+std::unique_ptr<Store> bounded_store(Path folder, uint64_t folder_limit, uint64_t memory_limit);
 
 }  // namespace hfm
