@@ -5,7 +5,7 @@
 namespace hfm {
 
 enum class ClutterKind { none, synthetic, photographs };
-enum class MaskKind { alpha, threshold, none };
+enum class MaskKind { alpha, threshold, oval, none };
 
 /// The settings in `[views]`.
 struct ViewSettings {
@@ -21,7 +21,7 @@ struct ViewSettings {
   }
 
   void declare(Settings& settings) {
-    settings.whole("count", count, 0, 100000000, "How many views are made");
+    settings.whole("count", count, 0, 100000000, "How many views are made; 0 chooses from the images");
     settings.real("rotate", rotate, 0, 180, "Largest turn either way, in degrees");
     settings.real("scale", scale, 0, 0.9, "Largest change of size either way, as a share");
     settings.real("shift", shift, 0, 8192, "Largest shift along each axis, in pixels");
@@ -30,8 +30,9 @@ struct ViewSettings {
     settings.real("noise", noise, 0, 65025, "Variance of Gaussian noise, on the scale of 0 to 255");
     settings.choice("clutter", clutter, {"none", "synthetic", "photographs"},
                     "What lies behind an object's mask; --clutter names the photographs");
-    settings.choice("mask", mask, {"alpha", "threshold", "none"}, "Where an object's outline comes from");
-    settings.whole("threshold", threshold, 0, 254, "With mask = threshold, brighter pixels belong to the object");
+    settings.choice("mask", mask, {"alpha", "threshold", "oval", "none"}, "Where an object's outline comes from");
+    settings.whole("threshold", threshold, 0, 254,
+                   "With a threshold or oval mask, brighter pixels belong to the object");
   }
 };
 

@@ -1,0 +1,153 @@
+#include "learn/learn.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <span>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "learn/nmfsc.h"
+
+namespace hfm {
+namespace {
+
+constexpr int kTriesForPatch = 10;
+
+void remove_mean(std::span<float> values) {
+  const auto mean = float(std::accumulate(values.begin(), values.end(), 0.0) / double(values.size()));
+  for (float& value : values) value -= mean;
+}
+
+/// Returns false, and changes nothing, if the values are all but 0.
+bool to_unit_norm(std::span<float> values) {
+  const double norm = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+  if (!(norm > 1e-9)) return false;
+  for (float& value : values) value = float(value / norm);
+  return true;
+}
+
+/// The runs of a patch that each lose their mean: its planes, or all of it where a plane has but one cell.
+size_t centred_run(Shape patch) { return patch.plane_cells() > 1 ? patch.plane_cells() : patch.cells(); }
+
+void draw_random_profile(Shape shape, Random& random, float* profile) {
+  const size_t run = centred_run(shape);
+  for (size_t begin = 0; begin < shape.cells(); begin += run) {
+    const std::span<float> plane(profile + begin, run);
+    for (float& weight : plane) weight = float(random.normal());
+    remove_mean(plane);
+    to_unit_norm(plane);
+  }
+}
+
+/// Every input plane gets the same pattern.
+void draw_gabor_profile(Shape shape, double angle, Phase phase, float* profile) {
+  const double side = shape.width, middle = (side - 1) / 2, sigma = side / 4;
+  for (int plane = 0; plane < shape.planes; ++plane) {
+    for (int row = 0; row < shape.height; ++row) {
+      for (int column = 0; column < shape.width; ++column) {
+        const double x = column - middle, y = row - middle;
+        const double wave = 2 * std::numbers::pi * (x * std::cos(angle) + y * std::sin(angle)) / side;
+        const double envelope = std::exp(-(x * x + y * y) / (2 * sigma * sigma));
+        *profile++ = float(envelope * (phase == Phase::even ? std::cos(wave) : std::sin(wave)));
+      }
+    }
+  }
+}
+
+/// Cuts a random patch and removes its means. Returns false if that leaves nothing.
+template <class Cell>
+bool cut_patch(const Features& input, Shape patch, Random& random, float* out) {
+  const Shape whole = input.shape;
+  const auto* cells = reinterpret_cast<const Cell*>(input.row(random.below(input.rows)));
+  const auto corner = [&](int extent) {
+    return extent < patch.width ? (extent - patch.width) / 2 : int(random.below(size_t(extent - patch.width) + 1));
+  };
+  const int left = corner(whole.width), top = corner(whole.height);
+  float* next = out;
+  for (int plane = 0; plane < patch.planes; ++plane, cells += whole.plane_cells()) {
+    for (int y = top; y < top + patch.height; ++y) {
+      for (int x = left; x < left + patch.width; ++x) {
+        const bool inside = y >= 0 && y < whole.height && x >= 0 && x < whole.width;
+        *next++ = inside ? float(cells[size_t(y) * size_t(whole.width) + size_t(x)]) : 0;
+      }
+    }
+  }
+  for (float* run = out; run < next; run += centred_run(patch)) remove_mean({run, centred_run(patch)});
+  return std::any_of(out, next, [](float value) { return value != 0; });
+}
+
+/// A column for each patch: its positive parts (ON), then its negative ones (OFF), scaled to a maximum of 1.
+/// Flat patches teach nothing, so they are drawn again. Empty if all are flat.
+std::vector<float> on_off_patches(const Features& input, Shape patch, size_t count, Random& random) {
+  const auto cut = input.encoding == Encoding::real ? cut_patch<float> : cut_patch<uint8_t>;
+  const size_t cells = patch.cells();
+  std::vector<float> v(2 * cells * count);
+  for (size_t column = 0; column < count; ++column) {
+    float *on = v.data() + 2 * cells * column, *off = on + cells;
+    for (int tries = 1; !cut(input, patch, random, on) && tries < kTriesForPatch;) ++tries;
+    for (size_t i = 0; i < cells; ++i) {
+      off[i] = std::max(0.0F, -on[i]);
+      on[i] = std::max(0.0F, on[i]);
+    }
+  }
+  const float largest = std::ranges::max(v);
+  if (largest == 0) return {};
+  for (float& value : v) value /= largest;
+  return v;
+}
+
+void factor_profiles(const Features& input, int number, const LearnSettings& learn, Random& random,
+                     Profiles& profiles) {
+  const size_t cells = profiles.shape.cells();
+  require_memory(8.0 * (double(cells) + 3.0 * profiles.count) * learn.patches + 170.0 * double(cells) * profiles.count +
+                     80.0 * profiles.count * profiles.count,
+                 fmt::format("learning layer {}", number),
+                 fmt::format("lower learn.patches or layer{}.planes", number));
+  const std::vector<float> v =
+      input.rows == 0 ? std::vector<float>() : on_off_patches(input, profiles.shape, size_t(learn.patches), random);
+  if (v.empty() && number == 1) refuse("layer 1 has nothing to learn from: the images are blank");
+  if (v.empty()) {
+    refuse("layer {} has nothing to learn from: layer {} does not respond to the images; try a lower layer{}.theta",
+           number, number - 1, number - 1);
+  }
+  const Factors factors = nmfsc(v, 2 * cells, size_t(profiles.count), learn, random);
+  for (int index = 0; index < profiles.count; ++index) {
+    const float *on = factors.w.data() + 2 * cells * size_t(index), *off = on + cells;
+    std::transform(on, off, off, profiles.profile(index), std::minus());
+  }
+}
+
+}  // namespace
+
+bool learns_from_input(const LayerSettings& layer) {
+  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint;
+}
+
+Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSettings& learn, const Features& input,
+                        uint64_t seed) {
+  const Shape shape{input.shape.planes, layer.size, layer.size};
+  if (shape.cells() == 1) refuse("layer{}.size is 1, but a profile of one weight cannot tell patterns apart", number);
+  if (layer.profiles == ProfileKind::gabor && layer.size < 3) {
+    refuse("layer{}.size is {}, but Gabor profiles need at least 3", number, layer.size);
+  }
+  require_memory(4.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number),
+                 fmt::format("lower layer{0}.planes or layer{0}.size", number));
+  Profiles profiles(layer.planes, shape);
+  Random random(seed, "profiles", uint64_t(number));
+  if (layer.profiles == ProfileKind::nmfsc) factor_profiles(input, number, learn, random, profiles);
+  for (int index = 0; index < profiles.count; ++index) {
+    const std::span<float> profile(profiles.profile(index), shape.cells());
+    if (layer.profiles == ProfileKind::gabor) {
+      draw_gabor_profile(shape, std::numbers::pi * index / profiles.count, learn.phase, profile.data());
+    }
+    // Otherwise flat bright areas would fire.
+    if (number == 1) remove_mean(profile);
+    // Random profiles start as 0, and so does a component for which NMFSC found no use.
+    while (!to_unit_norm(profile)) draw_random_profile(shape, random, profile.data());
+  }
+  return profiles;
+}
+
+}  // namespace hfm
