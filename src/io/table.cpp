@@ -1,0 +1,176 @@
+#include "io/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <optional>
+#include <set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "io/csv.h"
+
+namespace hfm {
+namespace {
+
+/// What pandas calls an unnamed index once it has read it.
+bool is_unnamed(const std::string& name) { return name.empty() || name.starts_with("Unnamed: "); }
+
+bool names_a_column(const CsvReader& csv, const std::string& name) {
+  return !cell_number(name) && !name.empty() && csv.find_column(name).has_value();
+}
+
+/// Whether the first row names the columns. If it is a row of data with a fault, it must not pass for a header.
+bool has_header(CsvReader& csv, const TableOptions& options) {
+  const std::vector<std::string>& first = csv.header();
+  const auto is_name = [&](const std::string& name) { return names_a_column(csv, name); };
+  if (is_name(options.label_column) || std::ranges::any_of(options.ignored_columns, is_name) || is_name("label")) {
+    return true;
+  }
+  csv.restart();
+  if (!csv.next()) return false;
+  size_t words_over_numbers = 0;
+  std::vector<double> numbers;
+  for (size_t column = 0; column < first.size(); ++column) {
+    if (const auto number = cell_number(first[column])) {
+      numbers.push_back(*number);
+    } else if (!first[column].empty() && cell_number(csv.text(column))) {
+      ++words_over_numbers;
+    }
+  }
+  // pandas numbers the columns of a bare array from 0. Spectra and years name columns by rising numbers.
+  const bool rising = std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
+  const bool counting = numbers.size() >= 3 && rising && numbers[0] == 0 &&
+                        numbers.back() == double(numbers.size() - 1) &&
+                        std::ranges::all_of(numbers, [](double number) { return number == std::floor(number); });
+  if (counting || words_over_numbers >= std::min(numbers.size() + 1, size_t{2})) return true;
+  return numbers.empty() || (rising && numbers.size() >= 4 && words_over_numbers > 0);
+}
+
+size_t named_column(const CsvReader& csv, bool headed, const std::string& name) {
+  if (const auto found = headed ? csv.find_column(name) : std::nullopt) return *found;
+  const double number = parse_number(name).value_or(0);
+  if (number >= 1 && number <= double(csv.header().size()) && number == std::floor(number)) return size_t(number) - 1;
+  if (headed) return csv.column(name);
+  refuse("{}: has no header, so name columns by their numbers, 1 to {}, not '{}'", csv.name(), csv.header().size(),
+         name);
+}
+
+/// What each column is for.
+struct ColumnRoles {
+  std::optional<size_t> label, id;
+  bool label_is_guessed = false;
+  std::vector<size_t> features;
+};
+
+ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& options) {
+  ColumnRoles roles;
+  std::set<size_t> dropped;
+  for (const std::string& name : options.ignored_columns) dropped.insert(named_column(csv, headed, name));
+  if (headed) {
+    for (size_t column = 0; column < csv.header().size() && is_unnamed(csv.header()[column]); ++column) {
+      dropped.insert(*(roles.id = column));
+    }
+    if (const auto id = csv.find_column("id")) dropped.insert(*(roles.id = id));
+  }
+  if (!options.label_column.empty()) {
+    roles.label = named_column(csv, headed, options.label_column);
+  } else if (const auto named = headed ? csv.find_column("label") : std::nullopt; named && !dropped.contains(*named)) {
+    if (!options.labels.empty())
+      refuse("{}: has a 'label' column; drop --labels, or add --ignore-column label", csv.name());
+    roles.label = named;
+  }
+  for (size_t column = 0; column < csv.header().size(); ++column) {
+    if (!dropped.contains(column) && column != roles.label) roles.features.push_back(column);
+  }
+  if (!roles.label && options.labels.empty() && !roles.features.empty()) {
+    roles.label = roles.features.back();
+    roles.label_is_guessed = true;
+    roles.features.pop_back();
+  }
+  if (roles.features.empty()) refuse("{}: no column is left for the features", csv.name());
+  return roles;
+}
+
+/// Without the spaces around it, of which web pages leave the no-break kind.
+std::string bare_label(std::string_view text) {
+  constexpr std::string_view kNoBreak = "\xc2\xa0";
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    text = trimmed(text);
+    if (text.starts_with(kNoBreak)) text.remove_prefix(kNoBreak.size());
+    if (text.ends_with(kNoBreak)) text.remove_suffix(kNoBreak.size());
+  }
+  return std::string(text);
+}
+
+std::string read_label(const CsvReader& csv, const ColumnRoles& roles, size_t column) {
+  std::string label = bare_label(csv.text(column));
+  const std::optional<double> number = cell_number(label);
+  if (label.empty()) csv.reject(column, "the label is empty");
+  if (number && std::isnan(*number)) csv.reject(column, fmt::format("'{}' is a missing value, not a label", label));
+  const bool fractional = number && *number != std::floor(*number);
+  if (fractional && roles.label_is_guessed) {
+    csv.reject(column, fmt::format("'{}' is no label; name the labels with --label-column or --labels", label));
+  }
+  // 1.0 and 1 are one class.
+  const bool has_decimals = number && !fractional && label.find_first_of(".,") != std::string::npos;
+  return has_decimals ? fmt::format("{:.0f}", *number) : label;
+}
+
+void check_guessed_labels(const CsvReader& csv, size_t column, const std::vector<std::string>& labels) {
+  const std::set<std::string_view> different(labels.begin(), labels.end());
+  if (different.size() > 2 && 2 * different.size() > labels.size()) {
+    refuse(
+        "{}: column {} has {} different values in {} rows, so it holds no labels; name them with --label-column or "
+        "--labels",
+        csv.name(), column + 1, different.size(), labels.size());
+  }
+}
+
+}  // namespace
+
+NumberTable read_table(const Path& path, const TableOptions& options) {
+  CsvReader csv(path);
+  if (!options.labels.empty() && !options.label_column.empty()) refuse("give --labels or --label-column, not both");
+  const bool headed = has_header(csv, options);
+  const ColumnRoles roles = column_roles(csv, headed, options);
+  NumberTable table{.labels = options.labels};
+  for (const size_t column : roles.features) {
+    table.columns.push_back(headed ? csv.header()[column] : std::to_string(column + 1));
+  }
+  for (csv.restart(headed); csv.next();) {
+    for (const size_t column : roles.features) table.values.push_back(csv.number(column));
+    if (roles.label) table.labels.push_back(read_label(csv, roles, *roles.label));
+    if (roles.id) table.ids.push_back(csv.text(*roles.id));
+  }
+  if (table.rows() == 0) refuse("{}: no rows below the header", csv.name());
+  if (table.labels.size() != table.rows()) {
+    refuse("{}: {} rows, but {} labels", csv.name(), table.rows(), table.labels.size());
+  }
+  if (roles.label && roles.label_is_guessed) {
+    check_guessed_labels(csv, *roles.label, table.labels);
+    note(fmt::format("{}: the labels are taken from column {}{}", csv.name(), *roles.label + 1,
+                     headed ? fmt::format(" ('{}')", csv.header()[*roles.label]) : ""));
+  }
+  return table;
+}
+
+std::string table_csv(const NumberTable& table) {
+  std::vector<std::string> header = table.columns;
+  header.emplace_back("label");
+  std::string text = csv_row(header);
+  const double* value = table.values.data();
+  for (const std::string& label : table.labels) {
+    for (size_t column = 0; column < table.columns.size(); ++column) {
+      fmt::format_to(std::back_inserter(text), "{},", *value++);
+    }
+    text += csv_row({label});
+  }
+  return text;
+}
+
+}  // namespace hfm
