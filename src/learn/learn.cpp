@@ -78,41 +78,44 @@ bool cut_patch(const Features& input, Shape patch, Random& random, float* out) {
   return std::any_of(out, next, [](float value) { return value != 0; });
 }
 
-/// A column for each patch: its positive parts (ON), then its negative ones (OFF), scaled to a maximum of 1.
-/// Flat patches teach nothing, so they are drawn again. Empty if all are flat.
-std::vector<float> on_off_patches(const Features& input, Shape patch, size_t count, Random& random) {
+/// A row for each patch: its positive parts (ON), then its negative ones (OFF), scaled to a maximum of 1.
+/// Flat patches teach nothing, so they are drawn again. There are no rows if all are flat.
+Features on_off_patches(const Features& input, Shape patch, size_t count, Random& random) {
+  if (input.rows == 0) return {};
   const auto cut = input.encoding == Encoding::real ? cut_patch<float> : cut_patch<uint8_t>;
   const size_t cells = patch.cells();
-  std::vector<float> v(2 * cells * count);
-  for (size_t column = 0; column < count; ++column) {
-    float *on = v.data() + 2 * cells * column, *off = on + cells;
-    for (int tries = 1; !cut(input, patch, random, on) && tries < kTriesForPatch;) ++tries;
+  std::vector<float> patches(cells * count);
+  for (size_t index = 0; index < count; ++index) {
+    for (int tries = 1; !cut(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;) ++tries;
+  }
+  float largest = 0;
+  for (const float value : patches) largest = std::max(largest, std::abs(value));
+  if (largest == 0) return {};
+  Features v({2 * patch.planes, patch.height, patch.width}, Encoding::activity, count);
+  for (size_t index = 0; index < count; ++index) {
+    uint8_t *on = v.row(index), *off = on + cells;
     for (size_t i = 0; i < cells; ++i) {
-      off[i] = std::max(0.0F, -on[i]);
-      on[i] = std::max(0.0F, on[i]);
+      const float value = patches[cells * index + i] * (127 / largest);
+      on[i] = uint8_t(std::max(0.0F, 0.5F + value));
+      off[i] = uint8_t(std::max(0.0F, 0.5F - value));
     }
   }
-  const float largest = std::ranges::max(v);
-  if (largest == 0) return {};
-  for (float& value : v) value /= largest;
   return v;
 }
 
 void factor_profiles(const Features& input, int number, const LearnSettings& learn, Random& random,
                      Profiles& profiles) {
   const size_t cells = profiles.shape.cells();
-  require_memory(8.0 * (double(cells) + 3.0 * profiles.count) * learn.patches + 170.0 * double(cells) * profiles.count +
-                     80.0 * profiles.count * profiles.count,
+  require_memory(10.0 * (double(cells) + 3.0 * profiles.count) * (learn.patches + 2.0 * profiles.count),
                  fmt::format("learning layer {}", number),
                  fmt::format("lower learn.patches or layer{}.planes", number));
-  const std::vector<float> v =
-      input.rows == 0 ? std::vector<float>() : on_off_patches(input, profiles.shape, size_t(learn.patches), random);
-  if (v.empty() && number == 1) refuse("layer 1 has nothing to learn from: the images are blank");
-  if (v.empty()) {
+  const Features v = on_off_patches(input, profiles.shape, size_t(learn.patches), random);
+  if (v.rows == 0 && number == 1) refuse("layer 1 has nothing to learn from: the images are blank");
+  if (v.rows == 0) {
     refuse("layer {} has nothing to learn from: layer {} does not respond to the images; try a lower layer{}.theta",
            number, number - 1, number - 1);
   }
-  const Factors factors = nmfsc(v, 2 * cells, size_t(profiles.count), learn, random);
+  const Factors factors = nmfsc(rows_of(v), size_t(profiles.count), learn, random);
   for (int index = 0; index < profiles.count; ++index) {
     const float *on = factors.w.data() + 2 * cells * size_t(index), *off = on + cells;
     std::transform(on, off, off, profiles.profile(index), std::minus());

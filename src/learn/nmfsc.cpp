@@ -4,205 +4,173 @@
 #include <armadillo>
 #include <cmath>
 
-#include "base/features.h"
+#include "learn/sparseness.h"
 #include "parallel/threads.h"
+
+// Both factors are held with a column for each component, so H is transposed. Nearly all the work is in their products
+// with V. Those are exact products of bytes, with a copy of the factor that is rounded as finely as profiles will be.
 
 namespace hfm {
 namespace {
 
 using Matrix = arma::fmat;
 
-// Threads take fixed blocks of V's columns, whose sums are added in order. A block stays in cache for both products.
-constexpr size_t kBlockColumns = 256, kMostLanes = 16;
 // Multiplicative updates shrink values for ever, and denormal numbers are slow.
 constexpr float kTiny = 1e-12F;
 constexpr int kMostHalvings = 40;
 
-Matrix columns_of(const float* data, size_t length, Range range) {
-  return {const_cast<float*>(data) + range.begin * length, length, range.size(), false, true};
+/// OpenBLAS's rounding depends on its threads, and inside a parallel loop it has only one.
+template <class Work>
+void on_one_thread(const Work& work) {
+  parallel_for(2, [&](size_t index) {
+    if (index == 0) work();
+  });
 }
 
-double inner_product(const Matrix& a, const Matrix& b) {
-  double sum = 0;
-  const float *left = a.memptr(), *right = b.memptr();
-#pragma omp simd reduction(+ : sum)
-  for (size_t i = 0; i < a.n_elem; ++i) sum += double(left[i]) * right[i];
-  return sum;
+float norm_of(const Matrix& factor, size_t column) {
+  const float* values = factor.colptr(column);
+  float squares = 0;
+#pragma omp simd reduction(+ : squares) simdlen(16)
+  for (size_t i = 0; i < factor.n_rows; ++i) squares += values[i] * values[i];
+  return std::sqrt(squares);
 }
 
-void multiply_update(Matrix& factor, const Matrix& above, const Matrix& below) {
-  float* __restrict values = factor.memptr();
-  const float *numerators = above.memptr(), *denominators = below.memptr();
-  for (size_t i = 0; i < factor.n_elem; ++i) {
-    const float value = values[i] * numerators[i] / (denominators[i] + kTiny);
-    values[i] = value > kTiny ? value : kTiny;
-  }
-}
-
-void project_columns(Matrix& factor, const arma::frowvec& norms, double sparseness) {
-  for (size_t column = 0; column < factor.n_cols; ++column) {
-    project_to_sparseness({factor.colptr(column), factor.n_rows}, norms[column], sparseness);
-  }
-}
-
-arma::frowvec column_norms(const Matrix& factor) { return arma::sqrt(arma::sum(arma::square(factor))); }
-
-/// One projected gradient step on the error ‖V − X Yᵀ‖², given `cross` = V Y and `gram` = Yᵀ Y.
-/// The columns of X keep their norms. The step halves until the error does not rise, and then grows.
-void constrained_update(Matrix& factor, const Matrix& cross, const Matrix& gram, double sparseness, double& step) {
-  const arma::frowvec norms = column_norms(factor);
-  const Matrix gradient = factor * gram - cross;
-  for (int halvings = 0; halvings < kMostHalvings; ++halvings) {
-    Matrix next = factor - float(step) * gradient;
-    project_columns(next, norms, sparseness);
-    // The change in the error is found directly, since the difference of two errors would drown in rounding.
-    const Matrix change = next - factor;
-    if (inner_product(change, 2 * gradient + change * gram) <= 0) {
-      factor = std::move(next);
-      step *= 1.2;
-      return;
-    }
-    if (arma::abs(change).max() < 1e-6F * norms.max()) return;
-    step /= 2;
-  }
-}
-
-class Factoriser {
+/// A factor in bytes.
+class RoundedFactor {
  public:
-  Factoriser(std::span<const float> v, size_t length, size_t components, const LearnSettings& settings, Random& random)
-      : v_(v),
-        settings_(settings),
-        sparse_w_(settings.sparse == Sparse::w || settings.sparse == Sparse::both),
-        sparse_h_(settings.sparse == Sparse::h || settings.sparse == Sparse::both),
-        w_(length, components),
-        h_(components, v.size() / length),
-        blocks_(divide_up(size_t(h_.n_cols), kBlockColumns)),
-        crosses_(std::min(blocks_, kMostLanes)),
-        grams_(crosses_.size()) {
-    w_.imbue([&] { return float(std::abs(random.normal())); });
-    h_.imbue([&] { return float(std::abs(random.normal())); });
-    if (sparse_w_) project_columns(w_, arma::frowvec(components, arma::fill::ones), settings.sparseness_w);
-    Matrix rows = h_.t();
-    rows.each_row() /= column_norms(rows);
-    if (sparse_h_) project_columns(rows, arma::frowvec(components, arma::fill::ones), settings.sparseness_h);
-    h_ = rows.t();
-  }
-
-  void round() {
-    const Matrix wt = w_.t(), w_gram = wt * w_;
-    if (sparse_h_) update_sparse_h(wt, w_gram);
-    for_blocks([&](size_t lane, bool first, Range range, const Matrix& v) {
-      Matrix h = columns_of(h_.memptr(), h_.n_rows, range);
-      if (!sparse_h_) {
-        if (!h_norms_.empty()) h.each_col() /= h_norms_;
-        multiply_update(h, wt * v, w_gram * h);
-      }
-      const Matrix ht = h.t();
-      if (first) {
-        crosses_[lane] = v * ht;
-        grams_[lane] = h * ht;
-      } else {
-        crosses_[lane] += v * ht;
-        grams_[lane] += h * ht;
-      }
+  void round(const Matrix& factor) {
+    bytes_.resize(factor.n_elem);
+    steps_.set_size(factor.n_cols);
+    rows_ = {bytes_.data(), Element::uint8, factor.n_cols, factor.n_rows};
+    parallel_for(factor.n_cols, [&](size_t column) {
+      const size_t count = factor.n_rows;
+      const float* __restrict values = factor.colptr(column);
+      uint8_t* __restrict out = bytes_.data() + column * count;
+      float largest = kTiny;
+#pragma omp simd reduction(max : largest) simdlen(16)
+      for (size_t i = 0; i < count; ++i) largest = values[i] > largest ? values[i] : largest;
+      const float gain = 255 / largest;
+      for (size_t i = 0; i < count; ++i) out[i] = uint8_t(int(values[i] * gain + 0.5F));  // NOLINT(*-roundings)
+      steps_[column] = 1 / gain;
     });
-    Matrix &cross = crosses_[0], &gram = grams_[0];
-    for (size_t lane = 1; lane < crosses_.size(); ++lane) {
-      cross += crosses_[lane];
-      gram += grams_[lane];
-    }
-    // W takes over the norms of H's rows, which evens out the gradient. H itself is divided in the next round.
-    h_norms_ = arma::sqrt(gram.diag());
-    w_.each_row() %= h_norms_.t();
-    cross.each_row() /= h_norms_.t();
-    gram /= h_norms_ * h_norms_.t();
-    if (sparse_w_) {
-      constrained_update(w_, cross, gram, settings_.sparseness_w, w_step_);
-    } else {
-      multiply_update(w_, cross, w_ * gram);
-    }
   }
 
-  Factors result() {
-    h_.each_col() /= h_norms_;
-    const Matrix v = columns_of(v_.data(), w_.n_rows, {0, h_.n_cols});
-    return {{w_.begin(), w_.end()},
-            {h_.begin(), h_.end()},
-            1 + inner_product(w_, w_ * grams_[0] - 2 * crosses_[0]) / inner_product(v, v)};
+  /// Its product with itself.
+  Matrix gram() const {
+    Matrix result(rows_.count, rows_.count, arma::fill::none);
+    product_matrix(Product::dot, rows_, PackedRows(rows_), result.memptr());
+    return result % (steps_ * steps_.t());
+  }
+
+  /// Its product with V, or with V transposed, in runs: `use(component, places, sums, their factor)`.
+  template <class Use>
+  void cross(const PackedRows& v, const Use& use) const {
+    for_each_tile(Product::dot, rows_, v, [&](const Tile& tile) {
+      for (size_t row = tile.rows.begin; row < tile.rows.end; ++row)
+        use(row, tile.columns, tile.row(row), steps_[row] / 127);
+    });
   }
 
  private:
-  template <class Work>
-  void for_blocks(const Work& work) {
-    parallel_for(crosses_.size(), [&](size_t lane) {
-      const Range blocks = share_of(blocks_, lane, crosses_.size());
-      for (size_t block = blocks.begin; block < blocks.end; ++block) {
-        const Range range = share_of(h_.n_cols, block, blocks_);
-        work(lane, block == blocks.begin, range, columns_of(v_.data(), w_.n_rows, range));
-      }
+  Buffer<uint8_t> bytes_;
+  arma::fvec steps_;
+  Rows rows_;
+};
+
+/// W or H.
+struct Factor {
+  Matrix values;
+  PackedRows v;  ///< The part of V that belongs to each row of `values`.
+  bool sparse = false;
+  double sparseness = 0;
+  bool unit_norm = false;  ///< Whether projection gives each column the norm 1, or keeps its own.
+  double step = 1;
+  RoundedFactor rounded;
+  Matrix fitted;
+
+  void project(Matrix& matrix) const {
+    for (size_t column = 0; column < matrix.n_cols; ++column) {
+      project_to_sparseness({matrix.colptr(column), matrix.n_rows}, unit_norm ? 1 : norm_of(matrix, column),
+                            sparseness);
+    }
+  }
+
+  /// Lowers the error, with the other factor held.
+  void update(Factor& other) {
+    other.rounded.round(other.values);
+    const Matrix gram = other.rounded.gram();
+    on_one_thread([&] { fitted = values * gram; });
+    if (sparse) {
+      other.rounded.cross(v, [&](size_t column, Range range, const double* sums, float factor) {
+        float* out = fitted.colptr(column) + range.begin;
+        for (size_t i = 0; i < range.size(); ++i) out[i] -= float(sums[i]) * factor;
+      });
+      on_one_thread([&] { descend(fitted, gram); });
+      return;
+    }
+    other.rounded.cross(v, [&](size_t column, Range range, const double* sums, float factor) {
+      float* __restrict out = values.colptr(column) + range.begin;
+      const float* below = fitted.colptr(column) + range.begin;
+      for (size_t i = 0; i < range.size(); ++i) out[i] = out[i] * factor * float(sums[i]) / (below[i] + kTiny) + kTiny;
     });
   }
 
-  void update_sparse_h(const Matrix& wt, const Matrix& w_gram) {
-    Matrix rows = h_.t(), cross(arma::size(rows));
-    for_blocks(
-        [&](size_t, bool, Range range, const Matrix& v) { cross.rows(range.begin, range.end - 1) = (wt * v).t(); });
-    constrained_update(rows, cross, w_gram, settings_.sparseness_h, h_step_);
-    h_ = rows.t();
+  /// One projected gradient step. It halves until the error does not rise, and then grows.
+  void descend(const Matrix& gradient, const Matrix& gram) {
+    for (int halvings = 0; halvings < kMostHalvings; ++halvings, step /= 2) {
+      Matrix next = values - float(step) * gradient;
+      project(next);
+      // The change in the error is found directly, since the difference of two errors would drown in rounding.
+      const Matrix change = next - values;
+      if (arma::dot(change, Matrix(2 * gradient + change * gram)) <= 0) {
+        values = std::move(next);
+        step *= 1.2;
+        return;
+      }
+      if (arma::abs(change).max() < 1e-5F * values.max()) return;
+    }
   }
 
-  std::span<const float> v_;
-  const LearnSettings& settings_;
-  bool sparse_w_, sparse_h_;
-  Matrix w_, h_;
-  size_t blocks_;
-  std::vector<Matrix> crosses_, grams_;  // V Hᵀ and H Hᵀ, for each lane of blocks
-  arma::fvec h_norms_;
-  double w_step_ = 1, h_step_ = 1;
+  void start(size_t components, Random& random) {
+    values.set_size(v.count(), components);
+    values.imbue([&] { return float(std::abs(random.normal())); });
+    for (size_t column = 0; column < components; ++column) values.col(column) /= norm_of(values, column);
+    if (sparse) project(values);
+  }
 };
+
+PackedRows packed_transpose(const Rows& rows) {
+  Buffer<uint8_t> turned(rows.count * rows.length);
+  for (size_t row = 0; row < rows.count; ++row) {
+    for (size_t i = 0; i < rows.length; ++i) turned[i * rows.count + row] = rows.row(row)[i];
+  }
+  return PackedRows({turned.data(), rows.element, rows.length, rows.count});
+}
 
 }  // namespace
 
-void project_to_sparseness(std::span<float> values, double norm, double sparseness) {
-  const double root = std::sqrt(double(values.size())), l1 = norm * (root - (root - 1) * sparseness);
-  // Each pass of Hoyer's method maps the values that are still free by v → centre + gain · (v − mean), and pins those
-  // that turn negative. That keeps their order, so a rising cut on the original values says which are free.
-  float cut = std::ranges::min(values);
-  const float* data = values.data();
-  for (;;) {
-    double count = 0, sum = 0, squares = 0;
-#pragma omp simd reduction(+ : count, sum, squares)
-    for (size_t i = 0; i < values.size(); ++i) {
-      const float is_free = data[i] >= cut ? 1.0F : 0.0F;
-      const double value = data[i] * is_free;
-      count += is_free;
-      sum += value;
-      squares += value * value;
-    }
-    const double mean = sum / count, spread = squares - sum * mean, centre = l1 / count;
-    const double wanted = std::max(0.0, norm * norm - l1 * centre);
-    if (spread <= 1e-12 * squares && wanted > 1e-9 * norm * norm) {
-      // Equal values leave no direction in which to move, so the first ones are preferred.
-      float rank = float(count);
-      for (float& value : values) value = value >= cut ? rank-- : -1;
-      cut = 0;
-      continue;
-    }
-    const double gain = spread > 0 ? std::sqrt(wanted / spread) : 0;
-    const float next_cut = gain > 0 ? std::min(float(mean - centre / gain), float(mean)) : cut;
-    if (std::ranges::none_of(values, [&](float value) { return (value >= cut) & (value < next_cut); })) {
-      for (float& value : values) value = value >= cut ? std::max(0.0F, float(centre + gain * (value - mean))) : 0;
-      return;
-    }
-    cut = next_cut;
+Factors nmfsc(const Rows& columns, size_t components, const LearnSettings& settings, Random& random) {
+  const bool both = settings.sparse == Sparse::both;
+  Factor w{.v = packed_transpose(columns),
+           .sparse = both || settings.sparse == Sparse::w,
+           .sparseness = settings.sparseness_w};
+  Factor h{.v = PackedRows(columns),
+           .sparse = both || settings.sparse == Sparse::h,
+           .sparseness = settings.sparseness_h,
+           .unit_norm = true};
+  w.start(components, random);
+  h.start(components, random);
+  for (int round = 0; round < settings.rounds; ++round) {
+    h.update(w);
+    // W takes over the norms of H's rows, which evens out its gradient.
+    parallel_for(components, [&](size_t column) {
+      const float norm = norm_of(h.values, column);
+      for (float& value : std::span(h.values.colptr(column), h.values.n_rows)) value *= 1 / norm;
+      w.values.col(column) *= norm;
+    });
+    w.update(h);
   }
-}
-
-Factors nmfsc(std::span<const float> v, size_t length, size_t components, const LearnSettings& settings,
-              Random& random) {
-  Factoriser factoriser(v, length, components, settings, random);
-  for (int round = 0; round < settings.rounds; ++round) factoriser.round();
-  return factoriser.result();
+  return {{w.values.begin(), w.values.end()}, {h.values.begin(), h.values.end()}};
 }
 
 }  // namespace hfm

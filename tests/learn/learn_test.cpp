@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "learn/nmfsc.h"
+#include "learn/sparseness.h"
 #include "parallel/threads.h"
 #include "support/testing.h"
 
@@ -73,32 +74,31 @@ TEST(Nmfsc, RecoversPlantedPartsUnderEveryConstraint) {
   std::vector<float> v(kLength * kColumns), first_use;
   for (size_t column = 0; column < kColumns; ++column) {
     for (size_t part = 0; part < kParts; ++part) {
-      const auto use = float(random.below(3) == 0 ? random.uniform() : 0);
+      const auto use = float(random.below(3) == 0 ? random.below(128) : 0);
       std::fill_n(v.data() + column * kLength + part * kWidth, kWidth, use);
       if (part == 0) first_use.push_back(use);
     }
   }
+  const std::vector<uint8_t> bytes(v.begin(), v.end());
+  const double total = dot_of(v, v) / 127 / 127;
   const double planted = (std::sqrt(kLength) - std::sqrt(kWidth)) / (std::sqrt(kLength) - 1);
   for (const Sparse sparse : {Sparse::w, Sparse::h, Sparse::both, Sparse::neither}) {
     const LearnSettings settings{
         .rounds = 300, .sparse = sparse, .sparseness_w = planted, .sparseness_h = sparseness_of(first_use)};
-    const Factors factors = nmfsc(v, kLength, kParts, settings, random);
+    const Factors factors = nmfsc({bytes.data(), Element::uint7, kColumns, kLength}, kParts, settings, random);
     double error = 0;
     for (size_t cell = 0; cell < v.size(); ++cell) {
-      double rest = v[cell];
+      double rest = v[cell] / 127;
       for (size_t k = 0; k < kParts; ++k)
-        rest -= factors.w[k * kLength + cell % kLength] * factors.h[cell / kLength * kParts + k];
-      error += rest * rest / dot_of(v, v);
+        rest -= factors.w[k * kLength + cell % kLength] * factors.h[k * kColumns + cell / kLength];
+      error += rest * rest / total;
     }
     EXPECT_LT(error, 0.02) << int(sparse);
-    EXPECT_NEAR(factors.error, error, 1e-4);
-    std::vector<float> row;
-    for (size_t column = 0; column < kColumns; ++column) row.push_back(factors.h[column * kParts]);
     if (sparse == Sparse::w || sparse == Sparse::both) {
       EXPECT_NEAR(sparseness_of({factors.w.data(), kLength}), planted, 1e-3);
     }
     if (sparse == Sparse::h || sparse == Sparse::both) {
-      EXPECT_NEAR(sparseness_of(row), settings.sparseness_h, 1e-3);
+      EXPECT_NEAR(sparseness_of({factors.h.data(), kColumns}), settings.sparseness_h, 1e-3);
     }
   }
 }
