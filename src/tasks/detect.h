@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "detect/scales.h"
+#include "detect/scoring.h"
+#include "io/source.h"
+#include "tasks/image_pass.h"
+#include "tasks/model.h"
+#include "tasks/output.h"
+
+namespace hfm {
+
+struct DetectOptions {
+  std::optional<double> threshold;     ///< Otherwise the model's.
+  std::optional<Scales> scales;        ///< Otherwise the model's.
+  std::shared_ptr<const Truth> truth;  ///< Optional.
+  MatchRule match;
+  SharedSource attention;  ///< Optional: one map for all images, or one for each, by name or else by order.
+  Destination output;      ///< Optional: CSV, or COCO JSON if the name ends in ".json".
+  Destination drawings;    ///< Optional: a folder for the images with their finds drawn.
+};
+
+struct DetectResult {
+  ImageCount count;
+  double threshold = 0;
+  size_t detections = 0;                  ///< Those that reach the threshold.
+  std::vector<size_t> of_label;           ///< The same for each of the model's labels.
+  std::optional<DetectionScores> scores;  ///< With the truth: over all peaks, whatever the threshold.
+
+  /// `images`, `unreadable`, `detections`, `threshold`; with the truth also `objects`, `average_precision`,
+  /// `lenient_average_precision`, `mean_average_precision` (over classes), and at the threshold `precision`, `recall`.
+  nlohmann::ordered_json measures() const;
+};
+
+/// Finds and names objects in every image of a source. Collective; every rank gets the result.
+DetectResult detect(const Group& group, const Source& source, const Model& model, const DetectOptions& options);
+
+}  // namespace hfm
