@@ -7,7 +7,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS serialization)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HFM_PACKAGES REQUIRED IMPORTED_TARGET libhwy libxxhash openblas tomlplusplus)
+pkg_check_modules(HFM_PACKAGES REQUIRED IMPORTED_TARGET libhwy libhwy-contrib libxxhash openblas tomlplusplus)
 find_path(ARMADILLO_INCLUDE_DIR armadillo REQUIRED)
 
 # OpenCV's own package file would need every module installed; two are enough.

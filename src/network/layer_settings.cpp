@@ -18,12 +18,22 @@ void LayerSettings::declare(Settings& settings) {
   settings.whole("height", height, 0, 8192, "Output cells down; 0 follows from the ratio");
   settings.real("ratio", ratio, 1, 8192, "Input cells for each output cell, where no size is given");
   settings.flag("padded", padded, "Take all outside the plane as 0; else apply profiles only where they fit");
+  settings.whole("sizes", sizes, 1, 16, "Profiles come in this many sizes: size, twice that, and so on");
+  settings.whole("scales", scales, 1, 32, "The first layer sees the image at this many scales, four to an octave");
+  settings.whole("pool", pool, 0, 8192, "Side of the square of max pooling; 0 takes the ratio");
+  settings.whole("pool_scales", pool_scales, 1, 32, "Neighbouring scales that max pooling joins");
 }
 
 void LayerSettings::check(const std::string& name) const {
   if (padded && size % 2 == 0) {
     refuse("{}.size is {}, but a padded layer needs an odd size, such as {}", name, size, size + 1);
   }
+  if (sizes > 1 && (padded || pooling != Pooling::global_max || competition != Competition::none)) {
+    refuse("{0}.sizes is {1}, which needs {0}.pooling = global-max, competition = none and padded = false", name,
+           sizes);
+  }
+  if (sizes > planes) refuse("{0}.planes is {1}, fewer than the {2} of {0}.sizes", name, planes, sizes);
+  if (scales > 1 && name != "layer1") refuse("{}.scales is {}, but only layer1 can scale its input", name, scales);
 }
 
 }  // namespace hfm

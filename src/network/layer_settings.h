@@ -3,11 +3,11 @@
 #include <string>
 
 #include "base/settings.h"
+#include "kernels/filters.h"
 
 namespace hfm {
 
 enum class ProfileKind { nmfsc, gabor, random, imprint };
-enum class Cell { linear, abs, normalized, rbf };
 enum class Competition { winner_takes_most, none };
 enum class Pooling { gaussian, max, global_max, none };
 
@@ -24,6 +24,8 @@ struct LayerSettings {
   int width = 0, height = 0;
   double ratio = 1;
   bool padded = true;
+  int sizes = 1, scales = 1;
+  int pool = 0, pool_scales = 1;
 
   void declare(Settings& settings);
   /// Refuses settings that contradict each other. `name` is the section's, such as "layer2".

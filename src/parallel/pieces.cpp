@@ -22,6 +22,11 @@ Piece piece_of(const PieceWork& work, size_t index) {
   return {index, {index * work.piece_size, std::min(work.items, (index + 1) * work.piece_size)}};
 }
 
+int team_count(const Group& group, int team_size) { return std::max(1, group.size() / team_size); }
+int team_number(const Group& group, int team_size) {
+  return group.rank() * team_count(group, team_size) / group.size();
+}
+
 /// What a team tells rank 0 when it is free.
 struct Outcome {
   size_t index = kNoPiece;
@@ -164,9 +169,9 @@ void run_from_queue(const Group& group, const PieceWork& work, std::optional<Led
 /// Teams need MPI for their own work, so they go in step instead: one piece each in a round.
 void run_in_teams(const Group& group, const PieceWork& work, const std::vector<size_t>& pending,
                   std::optional<Ledger>& ledger) {
-  const int teams = std::max(1, group.size() / work.team_size);
-  const int mine = group.rank() * teams / group.size();
-  const Group team = group.split(mine);
+  const int teams = team_count(group, work.team_size);
+  const int mine = team_number(group, work.team_size);
+  const Group team = team_of(group, work.team_size);
   bool going = true;
   for (size_t first = 0; going && first < pending.size(); first += size_t(teams)) {
     Outcome outcome;
@@ -178,6 +183,8 @@ void run_in_teams(const Group& group, const PieceWork& work, const std::vector<s
 }
 
 }  // namespace
+
+Group team_of(const Group& group, int team_size) { return group.split(team_number(group, team_size)); }
 
 size_t run_pieces(const Group& group, const PieceWork& work) {
   std::optional<Ledger> ledger;

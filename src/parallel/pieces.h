@@ -49,6 +49,9 @@ struct PieceWork {
 /// it throws on every rank. Returns the number of pieces that this call computed.
 size_t run_pieces(const Group& group, const PieceWork& work);
 
+/// The team that this rank belongs to when pieces are run with this `team_size`. Collective.
+Group team_of(const Group& group, int team_size);
+
 /// Removes saved results, and their folder if nothing else is in it.
 void remove_checkpoint(const Path& checkpoint);
 

@@ -21,6 +21,9 @@ struct ImageCount {
 /// allows. For one rank.
 ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list);
 
+/// Images in a piece: enough pieces for many ranks, of no more than about 32 MB each.
+size_t images_in_piece(const Source& source, size_t bytes_per_image);
+
 /// One pass over all the images of a source. The fields are as in PieceWork.
 struct ImagePass {
   std::string title;

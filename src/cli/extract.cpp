@@ -1,0 +1,30 @@
+#include "tasks/extract.h"
+
+#include "cli/command.h"
+
+namespace hfm::cli {
+namespace {
+
+Reply run_extract(const Invocation& invocation) {
+  const Group& world = invocation.world();
+  const Model model = load_model(world, invocation.text("--model"));
+  ExtractOptions options{.output = invocation.destination()};
+  if (const auto layer = invocation.whole("--layer", 0, model.network.depth())) options.layer = int(*layer);
+  const ExtractResult result = extract(world, *open_source(world, invocation.source_options()), model, options);
+  const Shape shape = result.folder.shape;
+  return {fmt::format("{} images, each {} planes of {}×{}, written to {}", result.count.images, shape.planes,
+                      shape.width, shape.height, options.output.path.string()),
+          result.measures()};
+}
+
+const Registration kExtract({.name = "extract",
+                             .summary = "Write a layer's activities for every image, as .npy files",
+                             .reads_source = true,
+                             .resumable = true,
+                             .options = {{"--model", "MODEL", "A model from 'hfm train'", true},
+                                         {"--output", "DIR", "The folder to write", true},
+                                         {"--layer", "N", "The layer to write; 0 is the pixels (the last)"}},
+                             .run = run_extract});
+
+}  // namespace
+}  // namespace hfm::cli

@@ -1,0 +1,43 @@
+// What the layer's kernels share. Compiled once for each instruction set.
+#if defined(HFM_KERNELS_LAYER_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef HFM_KERNELS_LAYER_INL_H
+#undef HFM_KERNELS_LAYER_INL_H
+#else
+#define HFM_KERNELS_LAYER_INL_H
+#endif
+
+#include <utility>
+
+#include "kernels/dot-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hfm::HWY_NAMESPACE {
+
+using RealTag = hn::ScalableTag<float>;
+using Reals = hn::Vec<RealTag>;
+
+HWY_INLINE Reals reals(float value) { return hn::Set(RealTag(), value); }
+
+/// Calls `body` with 0 to kCount − 1, unrolled so that arrays of vectors stay in registers.
+template <size_t kCount, class Body>
+HWY_INLINE void unrolled(Body body) {
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) __attribute__((always_inline)) { (body(kIndex), ...); }
+  (std::make_index_sequence<kCount>());
+}
+
+/// e to the power of `x`, which is taken as no less than −80 and no more than 0. Unlike Highway's, it has no fused
+/// operation, and so gives the same bits on every instruction set.
+HWY_INLINE Reals decay(Reals x) {
+  x = hn::Min(hn::Max(x, reals(-80)), reals(0));
+  const Int32s halvings = hn::NearestInt(x * reals(1.44269504F));
+  const Reals whole = hn::ConvertTo(RealTag(), halvings);
+  const Reals rest = x - whole * reals(0.693359375F) + whole * reals(2.12194440e-4F);  // ln 2 in two parts.
+  Reals series = reals(1.0F / 720);
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = series * rest + reals(term);
+  return hn::BitCast(RealTag(), hn::BitCast(Int32Tag(), series) + hn::ShiftLeft<23>(halvings));
+}
+
+}  // namespace hfm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,217 @@
+#include "kernels/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/pool.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/layer-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hfm::HWY_NAMESPACE {
+namespace {
+
+using ShortTag = hn::ScalableTag<int16_t>;
+using Shorts = hn::Vec<ShortTag>;
+constexpr size_t kShorts = 2 * size_t{kLanes};
+constexpr size_t kPlanes = BitPooling::kPlanesAtOnce;
+
+HWY_INLINE Shorts shorts(int value) { return hn::Set(ShortTag(), int16_t(value)); }
+HWY_INLINE Int32s load_pairs(const int16_t* from) { return hn::BitCast(Int32Tag(), hn::LoadU(ShortTag(), from)); }
+
+/// Sums down the columns for kPlanes planes, whose rows are stored in turn, each `stride` long.
+HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t in_row, size_t first_bit,
+                            size_t stride, int16_t* out) {
+  std::array<Shorts, kPlanes> bits{};
+  unrolled<kPlanes>([&](size_t plane) { bits[plane] = shorts(1 << (first_bit + plane)); });
+  const int32_t* weights = plan.row_weights.data();
+  for (const Range span : plan.row_spans) {
+    for (size_t x = 0; x < stride; x += kShorts) {
+      std::array<Shorts, kPlanes> sums{};
+      const int16_t* row = words + span.begin * in_row + x;
+      for (size_t tap = 0; tap < span.size(); ++tap, row += in_row) {
+        const Shorts word = hn::LoadU(ShortTag(), row);
+        const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), weights[tap]));
+        unrolled<kPlanes>([&](size_t plane) {
+          const auto fired = hn::TestBit(word, bits[plane]);
+          sums[plane] = kLanes == 16 ? hn::IfThenElse(fired, sums[plane] + weight, sums[plane])
+                                     : sums[plane] + hn::IfThenElseZero(fired, weight);
+        });
+      }
+      unrolled<kPlanes>([&](size_t plane) { hn::Store(sums[plane], ShortTag(), out + plane * stride + x); });
+    }
+    weights += span.size();
+    out += kPlanes * stride;
+  }
+}
+
+/// Sums along the rows. Each store reaches past its row, and the next row's overwrites that.
+HWY_INLINE void sum_rows(const BitPooling& plan, const int16_t* in, size_t stride, size_t out_plane, int16_t* out) {
+  const size_t width = plan.width;
+  for (size_t left = plan.height; left > 0; --left, in += kPlanes * stride, out += width) {
+    const int16_t* weights = plan.column_weights.data();
+    int16_t* place = out;
+    for (const BitPooling::Stretch stretch : plan.stretches) {
+      std::array<Int32s, 2 * kPlanes> sums{};
+      for (int step = 0; step < stretch.steps; ++step, weights += 2 * kShorts) {
+        unrolled<2>([&](size_t half) {
+          const Int32s weight = load_pairs(weights + half * kShorts);
+          const int16_t* pairs = in + stretch.starts[half] + ptrdiff_t{2} * step;
+          unrolled<kPlanes>([&](size_t plane) {
+            sums[2 * plane + half] = add_dot2(sums[2 * plane + half], load_pairs(pairs + plane * stride), weight);
+          });
+        });
+      }
+      unrolled<kPlanes>([&](size_t plane) {
+        const Shorts second = hn::BitCast(ShortTag(), sums[2 * plane + 1]);
+        const Shorts upper_halves =
+            stretch.interleaved ? hn::OddEven(second, hn::BitCast(ShortTag(), hn::ShiftRight<16>(sums[2 * plane])))
+                                : hn::ConcatOdd(ShortTag(), second, hn::BitCast(ShortTag(), sums[2 * plane]));
+        hn::StoreU(upper_halves, ShortTag(), place + plane * out_plane);
+      });
+      place += kShorts;
+    }
+  }
+}
+
+/// 127 tanh. The polynomial is the best of degree 6 over the range, taken as −1 to 1, and is within 0.0007. Its
+/// coefficients are times 127 × 256, so that the upper bytes are the activities.
+HWY_INLINE void squash(const int16_t* sums, size_t count, int headroom, uint8_t* out) {
+  const hn::Repartition<uint8_t, ShortTag> bytes;
+  const Shorts limit = shorts(32767 / headroom);
+  const Shorts widen = shorts(2 * headroom);
+  const auto activities = [&](const int16_t* from) {
+    const Shorts x = (hn::Min(hn::Load(ShortTag(), from), limit) * widen) ^ shorts(-32768);
+    Shorts y = shorts(3118);
+    y = hn::MulFixedPoint15(y, x) + shorts(-3221);
+    y = hn::MulFixedPoint15(y, x) + shorts(-5257);
+    y = hn::MulFixedPoint15(y, x) + shorts(11762);
+    y = hn::MulFixedPoint15(y, x) + shorts(-11627);
+    y = hn::MulFixedPoint15(y, x) + shorts(7681);
+    return hn::BitCast(bytes, hn::MulFixedPoint15(y, x) + shorts(29968 + 128));
+  };
+  const auto both = [&](size_t at) {
+    return hn::ConcatOdd(bytes, activities(sums + at + kShorts), activities(sums + at));
+  };
+  size_t at = 0;
+  for (; at + 2 * kShorts <= count; at += 2 * kShorts) hn::StoreU(both(at), bytes, out + at);
+  if (at == count) return;
+  alignas(64) std::array<uint8_t, 2 * kShorts> last{};
+  hn::Store(both(at), bytes, last.data());
+  std::memcpy(out + at, last.data(), count - at);
+}
+
+}  // namespace
+
+void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out) {
+  const size_t stride = round_up(plan.in_width, kShorts);
+  const size_t cells = plan.height * plan.width;
+  const size_t column_sums_size = kPlanes * plan.height * stride + 2 * plan.margin;
+  const size_t sums_size = round_up(cells + kShorts, 2 * kShorts);
+  thread_local Buffer<int16_t> storage;
+  storage.resize(std::max(storage.size(), column_sums_size + kPlanes * sums_size));
+  int16_t* const column_sums = storage.data() + plan.margin;
+  int16_t* const sums = storage.data() + column_sums_size;
+  for (size_t first = planes.begin; first < planes.end; first += kPlanes) {
+    const auto* words = reinterpret_cast<const int16_t*>(bits + first / 16 * strides.in_plane);
+    sum_columns(plan, words, strides.in_row, first % 16, stride, column_sums);
+    sum_rows(plan, column_sums, stride, sums_size, sums);
+    for (size_t plane = first; plane < std::min(first + kPlanes, planes.end); ++plane) {
+      uint8_t* const place = out + plane * strides.out_plane;
+      squash(sums + (plane - first) * sums_size, cells, plan.headroom, place);
+      // The rows of a smaller scale are moved apart, to the width of the largest.
+      for (size_t y = plan.height - 1; strides.out_row > plan.width && y > 0; --y) {
+        std::memmove(place + y * strides.out_row, place + y * plan.width, plan.width);
+        std::fill(place + (y - 1) * strides.out_row + plan.width, place + y * strides.out_row, 0);
+      }
+    }
+  }
+}
+
+void gauss_over_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out) {
+  thread_local Buffer<float> storage;
+  storage.resize(std::max(storage.size(), round_up<size_t>(plan.in_width, kLanes) + plan.width + kLanes));
+  float* const column_sums = storage.data();
+  float* const results = column_sums + round_up<size_t>(plan.in_width, kLanes);
+  for (size_t plane = planes.begin; plane < planes.end; ++plane) {
+    for (size_t y = 0; y < plan.rows.spans.size(); ++y) {
+      for (size_t x = 0; x < plan.in_width; x += kLanes) {
+        Reals sum = reals(0);
+        const float* row = in + plane * strides.in_plane + plan.rows.spans[y].begin * strides.in_row + x;
+        for (const double weight : plan.rows.weights[y]) {
+          sum = sum + hn::LoadU(RealTag(), std::exchange(row, row + strides.in_row)) * reals(float(weight));
+        }
+        hn::Store(sum, RealTag(), column_sums + x);
+      }
+      for (size_t x = 0; x < plan.width; x += kLanes) {
+        Reals sum = reals(0);
+        for (size_t at = x * plan.taps; at < (x + kLanes) * plan.taps; at += kLanes) {
+          const Reals cells = hn::GatherIndex(RealTag(), column_sums, hn::Load(Int32Tag(), &plan.columns[at]));
+          sum = sum + cells * hn::Load(RealTag(), &plan.column_weights[at]);
+        }
+        const Reals fall = decay(hn::Abs(sum) * reals(-2));
+        // Adding 0 turns −0 into 0, whose sign would depend on the window.
+        hn::Store(hn::CopySign((reals(1) - fall) / (reals(1) + fall), sum + reals(0)), RealTag(), results + x);
+      }
+      std::copy_n(results, plan.width, out + plane * strides.out_plane + y * strides.out_row);
+    }
+  }
+}
+
+void max_over_reals(const PoolAxis& rows, const PoolAxis& columns, const float* in, PoolStrides strides, Range planes,
+                    float* out) {
+  size_t in_width = 0;
+  for (const Range span : columns.spans) in_width = std::max(in_width, span.end);
+  thread_local Buffer<float> storage;
+  storage.resize(std::max(storage.size(), round_up<size_t>(in_width, kLanes)));
+  float* const column_maxima = storage.data();
+  for (size_t plane = planes.begin; plane < planes.end; ++plane) {
+    for (size_t y = 0; y < rows.spans.size(); ++y) {
+      for (size_t x = 0; x < in_width; x += kLanes) {
+        Reals best = reals(-std::numeric_limits<float>::infinity());
+        for (size_t row = rows.spans[y].begin; row < rows.spans[y].end; ++row) {
+          best = hn::Max(best, hn::LoadU(RealTag(), in + plane * strides.in_plane + row * strides.in_row + x));
+        }
+        hn::Store(best, RealTag(), column_maxima + x);
+      }
+      float* place = out + plane * strides.out_plane + y * strides.out_row;
+      for (const Range span : columns.spans) {
+        float best = *place;
+        for (size_t x = span.begin; x < span.end; ++x) best = std::max(best, column_maxima[x]);
+        *place++ = best;
+      }
+    }
+  }
+}
+
+}  // namespace hfm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hfm {
+
+HWY_EXPORT(gauss_over_bits);
+HWY_EXPORT(gauss_over_reals);
+HWY_EXPORT(max_over_reals);
+
+void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out) {
+  HFM_KERNEL(gauss_over_bits)(plan, bits, strides, planes, out);
+}
+
+void pool_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out) {
+  HFM_KERNEL(gauss_over_reals)(plan, in, strides, planes, out);
+}
+
+void pool_maxima(const PoolAxis& rows, const PoolAxis& columns, const float* in, PoolStrides strides, Range planes,
+                 float* out) {
+  HFM_KERNEL(max_over_reals)(rows, columns, in, strides, planes, out);
+}
+
+}  // namespace hfm
+#endif

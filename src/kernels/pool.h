@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/features.h"
+
+namespace hfm {
+
+/// Which simple cells each complex cell pools, along one axis.
+struct PoolAxis {
+  std::vector<Range> spans;
+  std::vector<std::vector<double>> weights;  ///< For Gaussian pooling: one for each cell of each span.
+};
+
+/// Where a pooling reads and writes. The strides count cells.
+struct PoolStrides {
+  size_t in_row = 0, in_plane = 0, out_row = 0, out_plane = 0;
+};
+
+/// Gaussian pooling of the bits of a contest into activities, in 16-bit integers: down the columns, along the rows,
+/// then tanh. The rounding does not depend on where a window lies, nor on the instruction set.
+struct BitPooling {
+  static constexpr size_t kPlanesAtOnce = 4;
+  static constexpr double kTanhRange = 3.2;  ///< Beyond it, tanh rounds to 1.
+
+  /// Two vectors of a row's outputs, each the sum of `steps` vectors of pairs of inputs times their weights.
+  struct Stretch {
+    int steps = 0;
+    std::array<int, 2> starts{};
+    bool interleaved = false;  ///< The two hold the even and odd outputs, not the first and second half.
+  };
+
+  BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
+
+  size_t height, width, in_width;
+  std::vector<Range> row_spans;
+  std::vector<int32_t> row_weights;  ///< Each twice in a word.
+  std::vector<Stretch> stretches;
+  Buffer<int16_t> column_weights;
+  size_t margin = 0;  ///< How far the stretches read outside a row.
+  int headroom = 1;   ///< The sums are kept this many times smaller than the range of tanh needs.
+};
+
+/// Pools the planes from `planes.begin`, a multiple of kPlanesAtOnce.
+void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
+
+/// The same pooling for responses, in floats.
+struct RealPooling {
+  RealPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
+
+  PoolAxis rows;
+  size_t width, in_width, taps = 0;
+  Buffer<int32_t> columns;       ///< For each vector of outputs and each tap: the input column of each lane.
+  Buffer<float> column_weights;  ///< Likewise.
+};
+
+void pool_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out);
+
+/// Raises each output to the largest response in its spans.
+void pool_maxima(const PoolAxis& rows, const PoolAxis& columns, const float* in, PoolStrides strides, Range planes,
+                 float* out);
+
+}  // namespace hfm

@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <numbers>
+
+#include "kernels/filters.h"
+#include "kernels/pool.h"
+
+namespace hfm {
+namespace {
+
+double gauss_norm(double sigma) { return sigma * std::sqrt(2 * std::numbers::pi); }
+
+/// Calls `visit(half, lane, output)` for the outputs of the stretch that begins at `first`.
+template <class Visit>
+void each_lane(const PoolAxis& columns, size_t first, bool interleaved, Visit visit) {
+  const auto lanes = size_t(vector_lanes());
+  for (size_t i = 0; i < 2 * lanes && first + i < columns.spans.size(); ++i) {
+    if (columns.spans[first + i].size() == 0) continue;
+    visit(interleaved ? i % 2 : i / lanes, int(interleaved ? i / 2 : i % lanes), first + i);
+  }
+}
+
+/// Lane i of a vector reads the pair of inputs 2i further on than lane 0. That is just right for a ratio of 2, or of 1
+/// when the outputs are interleaved; any other ratio takes more steps.
+BitPooling::Stretch plan_stretch(const PoolAxis& columns, size_t first, bool interleaved) {
+  BitPooling::Stretch stretch{.starts = {INT_MAX, INT_MAX}, .interleaved = interleaved};
+  each_lane(columns, first, interleaved, [&](size_t half, int lane, size_t output) {
+    stretch.starts[half] = std::min(stretch.starts[half], int(columns.spans[output].begin) - 2 * lane);
+  });
+  each_lane(columns, first, interleaved, [&](size_t half, int lane, size_t output) {
+    const int reach = int(columns.spans[output].end) - 2 * lane - stretch.starts[half];
+    stretch.steps = std::max(stretch.steps, divide_up(reach, 2));
+  });
+  std::ranges::replace(stretch.starts, INT_MAX, 0);
+  return stretch;
+}
+
+}  // namespace
+
+BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width)
+    : height(rows.spans.size()), width(columns.spans.size()), in_width(size_t(input_width)), row_spans(rows.spans) {
+  // The scales follow from σ alone: a Gaussian's samples sum to less than its integral plus its peak.
+  const double norm = gauss_norm(sigma);
+  const double most = norm + 1;
+  const double row_scale = 32000 / most;
+  headroom = int(std::ceil(1.05 * std::max(most, 2.0) * most / norm / kTanhRange));
+  const double column_scale = 65536.0 * 32768 / (kTanhRange * headroom * norm * row_scale);
+  for (const std::vector<double>& weights : rows.weights) {
+    for (const double weight : weights) row_weights.push_back(int32_t(std::lround(weight * row_scale)) * 0x10001);
+  }
+
+  const auto pairs = 2 * size_t(vector_lanes());
+  for (size_t first = 0; first < width; first += pairs) {
+    const Stretch& stretch =
+        stretches.emplace_back(std::min(plan_stretch(columns, first, false), plan_stretch(columns, first, true),
+                                        [](auto a, auto b) { return a.steps < b.steps; }));
+    margin = std::max(margin, round_up(2 * size_t(stretch.steps) + pairs, pairs));
+    const size_t table = column_weights.size();
+    column_weights.resize(table + size_t(stretch.steps) * 2 * pairs);
+    std::fill(column_weights.begin() + ptrdiff_t(table), column_weights.end(), 0);
+    each_lane(columns, first, stretch.interleaved, [&](size_t half, int lane, size_t output) {
+      auto reach = size_t(int(columns.spans[output].begin) - 2 * lane - stretch.starts[half]);
+      for (const double weight : columns.weights[output]) {
+        column_weights[table + (reach / 2 * 2 + half) * pairs + 2 * size_t(lane) + reach % 2] =
+            int16_t(std::lround(weight * column_scale));
+        ++reach;
+      }
+    });
+  }
+}
+
+RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, double sigma, int input_width)
+    : rows(row_axis), width(column_axis.spans.size()), in_width(size_t(input_width)) {
+  const auto lanes = size_t(vector_lanes());
+  for (const Range span : column_axis.spans) taps = std::max(taps, span.size());
+  columns.resize(round_up(width, lanes) * taps);
+  column_weights.resize(columns.size());
+  for (size_t at = 0; at < columns.size(); ++at) {
+    const size_t output = at / (lanes * taps) * lanes + at % lanes;
+    const size_t tap = at / lanes % taps;
+    const bool used = output < width && tap < column_axis.spans[output].size();
+    columns[at] = used ? int32_t(column_axis.spans[output].begin + tap) : 0;
+    column_weights[at] = used ? float(column_axis.weights[output][tap] / gauss_norm(sigma)) : 0;
+  }
+}
+
+}  // namespace hfm

@@ -1,0 +1,116 @@
+#include "tasks/image_pass.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "io/csv.h"
+
+namespace hfm {
+namespace {
+
+constexpr size_t kNamedUnreadable = 5;
+
+/// A piece's result: a line of JSON with its unreadable images, then what the task made.
+struct PieceResult {
+  std::vector<Unreadable> unreadable;
+  std::string payload;
+
+  std::string bytes() const {
+    nlohmann::json list = nlohmann::json::array();
+    for (const Unreadable& image : unreadable) list.push_back({image.index, image.reason});
+    return list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' + payload;
+  }
+
+  static PieceResult of(std::string_view bytes) {
+    const size_t line_end = bytes.find('\n');
+    PieceResult result{.payload = std::string(bytes.substr(line_end + 1))};
+    for (const auto& image : nlohmann::json::parse(bytes.substr(0, line_end))) {
+      result.unreadable.push_back({image.at(0), image.at(1)});
+    }
+    return result;
+  }
+};
+
+void refuse_too_many(const Source& source, const std::vector<Unreadable>& unreadable) {
+  const double allowed = source.max_unreadable() * double(source.size());
+  if (double(unreadable.size()) <= allowed + 1e-9 && unreadable.size() < source.size()) return;
+  const Unreadable& first = *std::ranges::min_element(unreadable, {}, &Unreadable::index);
+  refuse("{}: {} of {} images could not be read, such as {} ({}){}", source.name(), unreadable.size(), source.size(),
+         source.id(first.index), first.reason,
+         unreadable.size() == source.size()
+             ? ""
+             : fmt::format("; --max-unreadable allows {:g}%", 100 * source.max_unreadable()));
+}
+
+}  // namespace
+
+nlohmann::ordered_json ImageCount::measures() const { return {{"images", images}, {"unreadable", unreadable}}; }
+
+ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list) {
+  refuse_too_many(source, unreadable);
+  std::string table = csv_row({"id", "reason"});
+  for (size_t i = 0; i < unreadable.size(); ++i) {
+    const std::string id = source.id(unreadable[i].index);
+    if (i < kNamedUnreadable) note(fmt::format("left out {}: {}", id, unreadable[i].reason));
+    table += csv_row({id, unreadable[i].reason});
+  }
+  if (unreadable.size() > kNamedUnreadable) note(fmt::format("and {} more", unreadable.size() - kNamedUnreadable));
+  if (!list.empty() && unreadable.empty()) std::filesystem::remove(list);
+  if (!list.empty() && !unreadable.empty()) {
+    write_file(list, table);
+    note(fmt::format("the unreadable images are listed in {}", list.string()));
+  }
+  return {source.size() - unreadable.size(), unreadable.size()};
+}
+
+size_t images_in_piece(const Source& source, size_t bytes_per_image) {
+  const size_t most = std::clamp<size_t>((size_t{32} << 20) / std::max<size_t>(bytes_per_image, 1), 1, 2048);
+  return std::min(most, std::max<size_t>(64, round_up<size_t>(source.size() / 64, 64)));
+}
+
+ImageCount run_image_pass(const Group& group, const Source& source, const ImagePass& pass) {
+  std::vector<Unreadable> unreadable;
+  const auto tally = [&](const PieceResult& result) {
+    unreadable.insert(unreadable.end(), result.unreadable.begin(), result.unreadable.end());
+    refuse_too_many(source, unreadable);
+  };
+  PieceWork work{.title = pass.title,
+                 .items = source.size(),
+                 .piece_size = pass.piece_size,
+                 .checkpoint = pass.checkpoint,
+                 .key = pass.key};
+  work.compute = [&](const Piece& piece, const Group& /*team*/) {
+    PieceResult result;
+    result.payload = pass.compute(piece, result.unreadable);
+    return result.bytes();
+  };
+  work.still_good = [&](const Piece& piece, const std::string& bytes) {
+    const PieceResult result = PieceResult::of(bytes);
+    const bool good = !pass.still_good || pass.still_good(piece, result.payload);
+    if (good) tally(result);
+    return good;
+  };
+  work.finished = [&](const Piece& /*piece*/, const std::string& bytes) { tally(PieceResult::of(bytes)); };
+  work.collect = [&](const Piece& piece, const std::string& bytes) {
+    PieceResult result = PieceResult::of(bytes);
+    std::vector<bool> missing(piece.items.size());
+    for (const Unreadable& image : result.unreadable) missing[image.index - piece.items.begin] = true;
+    std::vector<size_t> readable;
+    for (size_t index = piece.items.begin; index < piece.items.end; ++index) {
+      if (!missing[index - piece.items.begin]) readable.push_back(index);
+    }
+    if (pass.collect) pass.collect(piece, readable, std::move(result.payload));
+  };
+  run_pieces(group, work);
+
+  ImageCount count;
+  group.on_root([&] {
+    std::ranges::sort(unreadable, {}, &Unreadable::index);
+    count = account_for_unreadable(source, unreadable, pass.unreadable_list);
+  });
+  group.broadcast(&count, sizeof count, 0);
+  return count;
+}
+
+}  // namespace hfm
