@@ -75,7 +75,7 @@ class SimpleCells {
 
  private:
   template <int kParts, size_t kProfiles>
-  HWY_NOINLINE void sum_block(size_t first) {
+  HWY_NOINLINE HWY_FLATTEN void sum_block(size_t first) {
     std::array<const int32_t*, kSpots> inputs{};
     unrolled<kSpots>([&](size_t spot) { inputs[spot] = sheets_ + spots_[spot].in; });
     std::array<Int32s, kProfiles * kSpots> sums{};
@@ -163,7 +163,7 @@ class SimpleCells {
 
 }  // namespace
 
-void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
+HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
   const auto count = size_t(plan.filters->count);
   const hn::Rebind<uint16_t, Int32Tag> narrow;
   SimpleCells cells(plan, sheets);
@@ -186,7 +186,7 @@ void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint1
   }
 }
 
-void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
+HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
   const Filters& filters = *plan.filters;
   SimpleCells cells(plan, sheets);
   for (size_t group = groups.begin; group < groups.end; ++group) {
@@ -207,7 +207,7 @@ void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, flo
   }
 }
 
-void to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
+HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
   const Filters& filters = *plan.filters;
   thread_local Buffer<float> storage;
   storage.resize(size_t(filters.count) * kLanes);

@@ -109,7 +109,8 @@ HWY_INLINE void squash(const int16_t* sums, size_t count, int headroom, uint8_t*
 
 }  // namespace
 
-void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out) {
+HWY_FLATTEN void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes,
+                                 uint8_t* out) {
   const size_t stride = round_up(plan.in_width, kShorts);
   const size_t cells = plan.height * plan.width;
   const size_t column_sums_size = kPlanes * plan.height * stride + 2 * plan.margin;

@@ -7,7 +7,8 @@ namespace hfm {
 void LayerSettings::declare(Settings& settings) {
   settings.whole("planes", planes, 1, 100000, "How many profiles, and so output planes");
   settings.whole("size", size, 1, 255, "Side of a profile in cells; odd for a padded layer");
-  settings.choice("profiles", profiles, {"nmfsc", "gabor", "random", "imprint"}, "Where the profiles come from");
+  settings.choice("profiles", profiles, {"nmfsc", "gabor", "random", "imprint", "dots", "hmax-gabor"},
+                  "Where the profiles come from");
   settings.choice("cell", cell, {"linear", "abs", "normalized", "rbf"}, "The response of a simple cell");
   settings.choice("competition", competition, {"wtm", "none"}, "Winner-takes-most between the planes, or none");
   settings.real("gamma", gamma, 0, 1, "Strength of the competition: at 1 only the winner fires");

@@ -7,7 +7,7 @@
 
 namespace hfm {
 
-enum class ProfileKind { nmfsc, gabor, random, imprint };
+enum class ProfileKind { nmfsc, gabor, random, imprint, dots, hmax_gabor };
 enum class Competition { winner_takes_most, none };
 enum class Pooling { gaussian, max, global_max, none };
 
