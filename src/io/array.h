@@ -62,6 +62,8 @@ struct Bundle {
 
 /// The same bundle always gives the same bytes.
 void write_bundle(const Path& path, const Bundle& bundle);
+/// The same, for a caller that commits the file itself.
+void write_bundle(AtomicFile& file, const Bundle& bundle);
 /// Refuses a damaged file, and one that unpacks to more than `limit` bytes.
 Bundle read_bundle(const Path& path, uint64_t limit);
 

@@ -20,6 +20,8 @@ struct SourceOptions {
   std::string path_column, label_column, root;  ///< For lists; empty takes the default.
   std::string label_pattern, group_pattern;     ///< Regular expressions whose first group is taken from the path.
   double max_unreadable = 0.01;                 ///< A larger share of unreadable images fails the run.
+  /// Takes the fingerprint from every byte, so that it survives copying. Otherwise it is from names, sizes and times.
+  bool fingerprint_content = false;
 };
 
 struct Unreadable {
@@ -37,6 +39,13 @@ struct ImageBatch {
   Features pixels;              ///< A row for each readable image.
   std::vector<size_t> indices;  ///< Each row's place in the source.
   std::vector<Unreadable> unreadable;
+};
+
+/// What one image is like, as stored.
+struct Traits {
+  int width = 0, height = 0;
+  bool color = false, masked = false;
+  double range = 0;  ///< The smallest usual white that holds a deep image's samples; 0 for eight bits.
 };
 
 /// What a sample of a source's images is like, as stored.
@@ -78,7 +87,9 @@ class Source {
   virtual std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                        const Visitor& visit) const = 0;
   /// Looks at up to `most` images, spread evenly over the source.
-  virtual Survey survey(size_t most = 200) const = 0;
+  virtual Survey survey(size_t most = 200) const;
+  /// Refuses an unreadable image.
+  virtual Traits traits(size_t index) const;
 
   /// Reads images into one batch. `input` must give a size.
   virtual ImageBatch read_batch(std::span<const size_t> indices, const InputSettings& input) const;

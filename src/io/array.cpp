@@ -1,0 +1,104 @@
+#include "io/array.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/features.h"
+#include "io/array_file.h"
+#include "io/zip.h"
+
+namespace hfm {
+namespace {
+
+constexpr std::string_view kNpyEnding = ".npy";
+
+/// As Python writes a tuple.
+std::string tuple_text(std::span<const size_t> shape) {
+  std::string text;
+  for (const size_t extent : shape) text += fmt::format("{}{}", text.empty() ? "" : ", ", extent);
+  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+}
+
+Array parse_npy_member(std::string bytes) {
+  const ArrayLayout layout = ArrayLayout::parse(bytes);
+  const size_t size = layout.rows() * layout.row_bytes();
+  if (layout.offset + size != bytes.size()) refuse("its size does not agree with its shape");
+  Array array{layout.dtype(), layout.shape, {}};
+  if (layout.big_endian || layout.fortran_order) {
+    array.bytes.resize(size);
+    layout.read_rows(ByteRange::of(bytes), {0, layout.rows()}, array.bytes.data());
+  } else {
+    array.bytes = std::move(bytes.erase(0, layout.offset));
+  }
+  return array;
+}
+
+}  // namespace
+
+std::string npy_header(std::string_view dtype, std::span<const size_t> shape) {
+  constexpr size_t kPrefixBytes = 10;
+  std::string fields =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}", dtype, tuple_text(shape));
+  fields.resize(round_up<size_t>(kPrefixBytes + fields.size() + 1, 64) - kPrefixBytes, ' ');
+  fields.back() = '\n';
+  std::string header = "\x93NUMPY";
+  append_number(header, 1, 2);
+  append_number(header, fields.size(), 2);
+  return header + fields;
+}
+
+const Array& Bundle::array(const std::string& name, const std::vector<size_t>& shape) const {
+  const auto found = arrays.find(name);
+  if (found == arrays.end()) refuse("the array {} is missing", name);
+  if (!std::ranges::equal(shape, found->second.shape,
+                          [](size_t want, size_t has) { return want == 0 || want == has; })) {
+    refuse("the array {} has the shape {} where {} is expected", name, tuple_text(found->second.shape),
+           tuple_text(shape));
+  }
+  return found->second;
+}
+
+void write_bundle(AtomicFile& file, const Bundle& bundle) {
+  ZipWriter zip(file);
+  for (const auto& [name, text] : bundle.texts) zip.add(name, {text});
+  for (const auto& [name, array] : bundle.arrays) {
+    zip.add(name + std::string(kNpyEnding), {npy_header(array.dtype, array.shape), array.bytes});
+  }
+  zip.finish();
+}
+
+void write_bundle(const Path& path, const Bundle& bundle) {
+  AtomicFile file(path);
+  write_bundle(file, bundle);
+  file.commit();
+}
+
+Bundle read_bundle(const Path& path, uint64_t limit) {
+  return naming(path, [&] {
+    const ByteFile file(path);
+    if (file.compressed() || !looks_like_zip(file.head(4))) refuse("is not a zip file of arrays, as hfm writes them");
+    const ByteRange zip = file.part(0, file.stored_size());
+    std::vector<std::pair<std::string, ZipMember>> members;
+    uint64_t room = limit;
+    list_zip(zip, [&](std::string_view name, const ZipMember& member) {
+      if (member.size > room) refuse("unpacks to more than the limit of {} bytes", limit);
+      room -= member.size;
+      members.emplace_back(name, member);
+    });
+    Bundle bundle;
+    for (const auto& entry : members) {
+      const std::string& name = entry.first;
+      naming(name, [&] {
+        std::string bytes = read_zip_member(zip, entry.second);
+        if (name.ends_with(kNpyEnding)) {
+          bundle.arrays[name.substr(0, name.size() - kNpyEnding.size())] = parse_npy_member(std::move(bytes));
+        } else {
+          bundle.texts[name] = std::move(bytes);
+        }
+      });
+    }
+    return bundle;
+  });
+}
+
+}  // namespace hfm

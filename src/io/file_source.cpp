@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <regex>
+#include <utility>
+
+#include "base/digest.h"
+#include "base/log.h"
+#include "io/labels.h"
+#include "io/paths.h"
+#include "io/reading.h"
+#include "io/shard.h"
+#include "parallel/messages.h"
+#include "parallel/threads.h"
+
+namespace hfm {
+namespace {
+
+/// The first page keeps the file's own id, so that other tables still join on it.
+std::string id_of_entry(const Shard& shard, const Entry& entry) {
+  return shard.id_prefix + entry.name + (entry.page > 1 ? fmt::format("#{}", entry.page) : "");
+}
+
+/// Takes a label or a group from an id.
+class IdPattern {
+ public:
+  IdPattern(std::string_view option, const std::string& pattern) : given_(!pattern.empty()) {
+    try {
+      if (given_) regex_.assign(pattern, std::regex::optimize);
+    } catch (const std::regex_error& error) {
+      refuse("{} '{}' is not a regular expression: {}", option, pattern, error.what());
+    }
+  }
+
+  void apply(const std::string& id, std::string& field) const {
+    std::smatch match;
+    if (given_) field = std::regex_search(id, match, regex_) ? match.str(regex_.mark_count() > 0 ? 1 : 0) : "";
+  }
+
+ private:
+  bool given_;
+  std::regex regex_;
+};
+
+/// Ranks list the archives and apply the patterns, each for its share of the shards, and then tell the others.
+void complete_shards(const Group& group, std::vector<Shard>& shards, const SourceOptions& options) {
+  const IdPattern label("--label-pattern", options.label_pattern);
+  const IdPattern burst("--group-pattern", options.group_pattern);
+  const bool has_patterns = !options.label_pattern.empty() || !options.group_pattern.empty();
+  const Range mine = group.share(shards.size());
+  group.together([&] {
+    parallel_for(mine.size(), [&](size_t i) {
+      Shard& shard = shards[mine.begin + i];
+      if (shard.is_archive) list_archive(shard, options);
+      if (!has_patterns) return;
+      std::exchange(shard.entries, {}).for_each([&](Entry& entry) {
+        const std::string id = id_of_entry(shard, entry);
+        label.apply(id, entry.label);
+        burst.apply(id, entry.group);
+        shard.entries.add(entry);
+      });
+    });
+  });
+  for (int rank = 0; rank < group.size(); ++rank) {
+    const Range theirs = share_of(shards.size(), size_t(rank), size_t(group.size()));
+    if (theirs.size() == 0) continue;
+    const std::span place(&shards[theirs.begin], theirs.size());
+    std::vector<Shard> share(std::move_iterator(place.begin()), std::move_iterator(place.end()));
+    broadcast(group, share, rank);
+    std::ranges::move(share, place.begin());
+  }
+}
+
+/// The archives that were read last, so that thousands of shards need only a few open files.
+class OpenArchives {
+ public:
+  std::shared_ptr<const ArchiveFile> get(const Shard& shard) {
+    const std::scoped_lock lock(guard_);
+    const auto found = std::ranges::find(open_, &shard, &Open::first);
+    if (found != open_.end()) {
+      open_.splice(open_.begin(), open_, found);
+    } else {
+      open_.emplace_front(&shard, std::make_shared<ArchiveFile>(shard.path));
+      if (open_.size() > kMostOpen) open_.pop_back();
+    }
+    return open_.front().second;
+  }
+
+ private:
+  using Open = std::pair<const Shard*, std::shared_ptr<const ArchiveFile>>;
+  static constexpr size_t kMostOpen = 8;
+
+  std::mutex guard_;
+  std::list<Open> open_;
+};
+
+class FileSource : public Source {
+ public:
+  FileSource(std::vector<Shard> shards, const SourceOptions& options)
+      : name_(options.paths[0]), shards_(std::move(shards)), max_unreadable_(options.max_unreadable) {
+    if (options.paths.size() > 1) name_ += fmt::format(" and {} more", options.paths.size() - 1);
+    std::optional<std::string_view> wrapper;
+    size_t inner_archives = 0;
+    by_folder_ = options.label_pattern.empty() && options.labels.empty();
+    for (const Shard& shard : shards_) {
+      starts_.push_back(starts_.back() + shard.entries.size());
+      by_folder_ &= !shard.has_own_labels;
+      inner_archives += shard.inner_archives;
+      digest_.add(shard.id_prefix).add(shard.stamp).add(shard.entries.bytes());
+      if (shard.is_archive && shard.entries.size() > 0) {
+        wrapper = common_folders(wrapper.value_or(shard.wrapper), shard.wrapper);
+      }
+    }
+    wrapper_size_ = wrapper.value_or("").size();
+    if (size() == 0)
+      refuse("{}: holds no images{}", name_, inner_archives > 0 ? ", only archives; unpack it first" : "");
+    if (inner_archives > 0) note(fmt::format("{} archives inside {} are not opened", inner_archives, printable(name_)));
+    check_pattern("--label-pattern", options.label_pattern, &Entry::label);
+    check_pattern("--group-pattern", options.group_pattern, &Entry::group);
+    if (!options.labels.empty()) labels_ = read_labels(options.labels, size(), name_, options.label_column);
+    for (const std::string& label : labels_) digest_.add(label);
+  }
+
+  std::string name() const override { return name_; }
+  size_t size() const final { return starts_.back(); }
+  bool labels_are_folders() const override { return by_folder_; }
+  std::string fingerprint() const override { return digest_.hex(); }
+  double max_unreadable() const override { return max_unreadable_; }
+  std::string group(size_t index) const override { return find(index).entry.group; }
+
+  std::string id(size_t index) const final {
+    const Found image = find(index);
+    return id_of_entry(image.shard, image.entry);
+  }
+
+  std::string label(size_t index) const override {
+    if (!labels_.empty()) return labels_[index];
+    const Found image = find(index);
+    if (!by_folder_ || !image.shard.is_archive) return image.entry.label;
+    return std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_)));
+  }
+
+  std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
+                               const Visitor& visit) const override {
+    Delivery delivery(indices, visit);
+    parallel_for(indices.size(), [&](size_t place) {
+      const Found image = find(indices[place]);
+      // An archive that no longer opens ends the work, since its images are not at fault.
+      const auto archive = open(image.shard);
+      delivery.deliver(place, [&] { return to_image(decode(image, archive.get(), input), input); });
+    });
+    return delivery.unreadable();
+  }
+
+  Traits traits(size_t index) const override {
+    const Found image = find(index);
+    return traits_of(decode(image, open(image.shard).get(), {.width = 16, .height = 16, .color = Color::rgb}));
+  }
+
+ private:
+  struct Found {
+    const Shard& shard;
+    Entry entry;
+  };
+
+  Found find(size_t index) const {
+    const auto shard = size_t(std::ranges::upper_bound(starts_, index) - starts_.begin() - 1);
+    return {shards_.at(shard), shards_.at(shard).entries[index - starts_[shard]]};
+  }
+
+  std::shared_ptr<const ArchiveFile> open(const Shard& shard) const {
+    return shard.is_archive ? archives_.get(shard) : nullptr;
+  }
+
+  static Raster decode(const Found& image, const ArchiveFile* archive, const InputSettings& input) {
+    if (!image.entry.problem.empty()) throw InputError(image.entry.problem);
+    if (archive != nullptr) return decode_entry(archive->member(image.entry.place), image.entry, input);
+    const InputFile file(file_of(image.shard, image.entry.name));
+    return decode_entry({file.size(), std::bind_front(&InputFile::read, &file)}, image.entry, input);
+  }
+
+  void check_pattern(std::string_view option, const std::string& pattern, std::string Entry::*field) const {
+    if (pattern.empty()) return;
+    size_t missed = 0;
+    for (const Shard& shard : shards_) {
+      shard.entries.for_each([&](const Entry& entry) { missed += (entry.*field).empty() ? 1 : 0; });
+    }
+    if (missed == size()) refuse("{} '{}' matches no path in {}, such as {}", option, pattern, name_, id(0));
+    if (missed > 0) note(fmt::format("{} does not match {} of {} paths", option, missed, size()));
+  }
+
+  std::string name_;
+  std::vector<Shard> shards_;
+  double max_unreadable_;
+  std::vector<size_t> starts_{0};  ///< Each shard's first index, and then the size.
+  bool by_folder_ = false;
+  size_t wrapper_size_ = 0;
+  std::vector<std::string> labels_;
+  Digest digest_;
+  mutable OpenArchives archives_;
+};
+
+}  // namespace
+
+SharedSource open_file_source(const Group& group, const std::vector<std::string>& paths, const SourceOptions& options) {
+  std::vector<Shard> shards;
+  group.on_root([&] { shards = plan_shards(paths, options); });
+  broadcast(group, shards);
+  complete_shards(group, shards, options);
+  SharedSource source;
+  group.together([&] { source = std::make_shared<FileSource>(std::move(shards), options); });
+  return source;
+}
+
+}  // namespace hfm

@@ -1,0 +1,40 @@
+#pragma once
+
+// What the kinds of source share. For src/io only.
+
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/raster.h"
+#include "io/source.h"
+
+namespace hfm {
+
+/// Hands images to a visitor from several threads, and keeps the reasons why others could not be read.
+class Delivery {
+ public:
+  Delivery(std::span<const size_t> indices, const Source::Visitor& visit) : indices_(indices), visit_(visit) {}
+
+  /// Only a refusal by `read` makes the image unreadable. The visitor's errors pass.
+  void deliver(size_t place, const std::function<Image()>& read);
+  /// In the order of their places.
+  std::vector<Unreadable> unreadable();
+
+ private:
+  std::span<const size_t> indices_;
+  const Source::Visitor& visit_;
+  std::mutex guard_;
+  std::vector<Unreadable> by_place_;
+};
+
+/// A number that changes when a file does: from its size and time, or from all its bytes. 0 for a missing file.
+uint64_t file_stamp(const Path& path, bool by_content);
+
+SharedSource open_array_source(const Group& group, const Path& path, const SourceOptions& options);
+/// Folders, images, archives or a list. `paths` are expanded already, and only rank 0's count.
+SharedSource open_file_source(const Group& group, const std::vector<std::string>& paths, const SourceOptions& options);
+
+}  // namespace hfm
