@@ -66,7 +66,7 @@ class ArraySource : public Source {
     if (extents.size() == 3 && extents[2] == 3 && extents[1] > 16) {
       refuse("looks like one colour image; give it the shape 1 x {} x {} x 3", extents[0], extents[1]);
     }
-    if (extents.size() == 3) extents.push_back(1);
+    extents.resize(4, 1);
     const auto is_channels = [](size_t extent) { return extent == 1 || extent == 3 || extent == 4; };
     planes_first_ = !is_channels(extents[3]);
     if (planes_first_) std::rotate(extents.begin() + 1, extents.begin() + 2, extents.end());

@@ -8,8 +8,6 @@
 namespace hfm {
 namespace {
 
-constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
-
 class PngReader {
  public:
   explicit PngReader(std::string_view bytes)
@@ -94,7 +92,10 @@ std::vector<uint8_t> filtered_png_rows(const Image& image, size_t channels) {
 
 }  // namespace
 
-Raster decode_png(std::string_view bytes) { return PngReader(bytes).read(); }
+Raster decode_png(std::string_view bytes) {
+  std::optional<Raster> plain = decode_plain_png(bytes);
+  return plain ? std::move(*plain) : PngReader(bytes).read();
+}
 
 // libdeflate packs small images several times faster than libpng's zlib.
 std::string encode_png(const Image& image) {

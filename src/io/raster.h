@@ -3,6 +3,7 @@
 // Between the decoders and Image. For src/io only.
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -53,10 +54,13 @@ Traits traits_of(const Image& image);
 /// The name of the image format with these first bytes, whether we read it or not. Empty for other files.
 std::string_view image_format(std::string_view head);
 constexpr size_t kImageHeadBytes = 512;
+constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 
 // Each decoder refuses a damaged file. `input` is a hint: a decoder may leave out detail and colour that it would lose.
 Raster decode_raster(std::string_view bytes, const InputSettings& input);
 Raster decode_png(std::string_view bytes);
+/// The fast way for the commonest PNG files. Nothing for any other, and for a damaged one.
+std::optional<Raster> decode_plain_png(std::string_view bytes);
 Raster decode_jpeg(std::string_view bytes, const InputSettings& input);
 Raster decode_pnm(std::string_view bytes);
 Raster decode_bmp(std::string_view bytes);
