@@ -12,11 +12,15 @@ namespace hfm {
 /// Refuses a file that names no image of the source; boxes of other images are left out, with a note.
 std::shared_ptr<const Truth> read_boxes(const Group& group, const Path& path, const Source& source);
 
+bool is_coco_file(const Path& path);
+
 /// Writes boxes image by image, as CSV or as COCO JSON. For one rank. The file appears on `commit`.
 class BoxWriter {
  public:
-  BoxWriter(const Path& path, std::vector<std::string> labels, bool with_scores);
-  void add(const std::string& image, Shape shape, std::span<const Find> boxes);
+  /// Images and labels keep the COCO numbers that they have in `truth`, which must then outlive this object.
+  BoxWriter(const Path& path, std::vector<std::string> labels, bool with_scores, const Truth* truth = nullptr);
+  /// `index` is the image's place in its source.
+  void add(size_t index, const std::string& image, Shape shape, std::span<const Find> boxes);
   void commit();
 
  private:
@@ -24,7 +28,10 @@ class BoxWriter {
   std::vector<std::string> labels_;
   bool with_scores_, is_json_;
   std::string pending_, images_;
-  size_t image_count_ = 0, box_count_ = 0;
+  const Truth* truth_;
+  std::vector<int64_t> label_numbers_;
+  int64_t last_image_number_ = 0;
+  size_t box_count_ = 0;
 };
 
 }  // namespace hfm

@@ -12,7 +12,7 @@ struct Scales {
   /// Reads "MIN:MAX", or one number.
   static Scales parse(std::string_view text);
   std::string text() const;
-  /// From the least to the most in equal ratios, none above 2^¼.
+  /// From the least to the most in equal ratios, of up to about 2^¼.
   std::vector<double> steps() const;
 };
 

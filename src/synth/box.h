@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -36,12 +37,20 @@ struct Find {
   int label = 0;
   float score = 0;
   bool operator==(const Find&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& box.x& box.y& box.width& box.height& label& score;
+  }
 };
 
 /// The true objects in the images of a source.
 struct Truth {
   std::vector<std::string> labels;          ///< In natural order.
   std::vector<std::vector<Find>> of_image;  ///< One list for each image.
+
+  /// The numbers by which a COCO file knew the images (−1 if it did not) and the labels; otherwise empty.
+  std::vector<int64_t> image_numbers, label_numbers;
 
   std::string fingerprint() const;
 };

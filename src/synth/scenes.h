@@ -17,13 +17,13 @@ struct Scene {
 
 /// What scenes are like.
 struct SceneSettings {
-  int count = 100, width = 256, height = 256, objects = 5;
+  int count = 100, width = 0, height = 0, objects = 5;
   double smallest = 1, largest = 1;
 
   void declare(Settings& settings) {
     settings.whole("count", count, 1, 100000000, "How many scenes are made");
-    settings.whole("width", width, 1, 16384, "Width in pixels");
-    settings.whole("height", height, 1, 16384, "Height in pixels");
+    settings.whole("width", width, 0, 16384, "Width in pixels; 0 is 256, or more if the objects need it");
+    settings.whole("height", height, 0, 16384, "Height in pixels, likewise");
     settings.whole("objects", objects, 0, 100000, "Objects in each scene");
     settings.real("smallest", smallest, 0.05, 100, "The least size of an object, as a multiple of the input's");
     settings.real("largest", largest, 0.05, 100, "The greatest size, likewise");
@@ -35,13 +35,13 @@ struct Prop {
   const Image* image = nullptr;
   int label = 0;
   double scale = 1;
-  double edge = 0;  ///< The share of each side, at either end, that surrounds the object and lies outside its box.
+  int edge = 0;  ///< The pixels all around that lie outside the object's box.
 };
 
 /// Lays the props, distorted as `views` says, over a crop of the clutter, so that their boxes do not overlap.
-/// Those that find no room are left out. It adds no noise.
+/// Those that find no room in the last of `attempts` layouts are left out. It adds no noise.
 Scene make_scene(Shape shape, std::span<const Prop> props, const ViewSettings& views, const Clutter& clutter,
-                 Random& random);
+                 Random& random, int attempts = 1);
 
 /// Makes scenes from the images of a source. Each depends on the seed and its number alone.
 class SceneMaker {
@@ -52,6 +52,7 @@ class SceneMaker {
              Clutter clutter, uint64_t seed);
 
   const std::vector<std::string>& labels() const { return labels_; }
+  Shape shape() const { return {input_.shape().planes, settings_.height, settings_.width}; }
   /// With this rank's threads. Unreadable images are left out of their scenes, and added to `unreadable`.
   /// Refuses scenes that have no room for their objects.
   std::vector<Scene> scenes(Range numbers, std::vector<Unreadable>& unreadable) const;
