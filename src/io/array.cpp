@@ -82,6 +82,7 @@ Bundle read_bundle(const Path& path, uint64_t limit) {
     uint64_t room = limit;
     list_zip(zip, [&](std::string_view name, const ZipMember& member) {
       if (member.size > room) refuse("unpacks to more than the limit of {} bytes", limit);
+      if (!zip_member_is_named(zip, member, name)) refuse("the zip file's directory is damaged");
       room -= member.size;
       members.emplace_back(name, member);
     });

@@ -17,7 +17,7 @@ constexpr uint64_t kSeeZip64 = 0xffffffff;
 constexpr uint64_t kZip64Field = 1, kUnicodeNameField = 0x7075;
 
 struct ZipDirectory {
-  uint64_t offset = 0, size = 0;
+  uint64_t offset = 0, size = 0, members = 0;
 };
 
 ZipDirectory find_zip_directory(const ByteRange& zip) {
@@ -29,10 +29,10 @@ ZipDirectory find_zip_directory(const ByteRange& zip) {
     if (number_at(tail, end - 4, 4) > 1) refuse("is one part of a split zip file; join the parts first");
     const std::string record = zip.text(number_at(tail, end - 12, 8), kZip64EndBytes);
     if (!record.starts_with(kZip64End)) refuse("the zip file's directory is damaged");
-    return {number_at(record, 48, 8), number_at(record, 40, 8)};
+    return {number_at(record, 48, 8), number_at(record, 40, 8), number_at(record, 32, 8)};
   }
   if (number_at(tail, end + 4, 2) != 0) refuse("is one part of a split zip file; join the parts first");
-  return {number_at(tail, end + 16, 4), number_at(tail, end + 12, 4)};
+  return {number_at(tail, end + 16, 4), number_at(tail, end + 12, 4), number_at(tail, end + 10, 2)};
 }
 
 void apply_zip_fields(std::string_view fields, ZipMember& member, std::string& name) {
@@ -69,7 +69,8 @@ void list_zip(const ByteRange& zip, const std::function<void(std::string_view, c
     if (rest.size() < kLongestRecord && unread.size > 0) {
       const size_t count = std::min<uint64_t>(unread.size, 1 << 20);
       rest = block = std::string(rest) + zip.text(unread.offset, count);
-      unread = {unread.offset + count, unread.size - count};
+      unread.offset += count;
+      unread.size -= count;
     }
     if (!rest.starts_with(kZipCentral)) refuse("the zip file's directory is damaged");
     const size_t name_size = number_at(rest, 28, 2);
@@ -88,7 +89,15 @@ void list_zip(const ByteRange& zip, const std::function<void(std::string_view, c
     if (from_windows) std::ranges::replace(name, '\\', '/');
     if (!name.ends_with('/')) visit(name, member);
     rest.remove_prefix(record_size);
+    --unread.members;
   }
+  // Old writers let the count wrap at 16 bits.
+  if (uint16_t(unread.members) != 0) refuse("the zip file's directory is damaged");
+}
+
+bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::string_view name) {
+  const std::string header = zip.text(member.offset, kZipLocalBytes + name.size());
+  return number_at(header, 26, 2) == name.size() && header.ends_with(name);
 }
 
 std::string read_zip_member(const ByteRange& zip, const ZipMember& member) {

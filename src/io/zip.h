@@ -25,6 +25,8 @@ struct ZipMember {
 bool looks_like_zip(std::string_view head);
 /// Calls `visit` for each member that is not a folder, as stored.
 void list_zip(const ByteRange& zip, const std::function<void(std::string_view name, const ZipMember&)>& visit);
+/// Whether the member's own header has this name too. No checksum covers names.
+bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::string_view name);
 /// Refuses a member that is damaged, encrypted, or packed by another method than deflate.
 std::string read_zip_member(const ByteRange& zip, const ZipMember& member);
 
