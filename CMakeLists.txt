@@ -31,3 +31,6 @@ if(HFM_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+add_executable(forward_benchmark EXCLUDE_FROM_ALL scripts/benchmarks/forward.cpp)
+target_link_libraries(forward_benchmark PRIVATE hfm)

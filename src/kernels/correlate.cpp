@@ -42,7 +42,7 @@ class SimpleCells {
   }
 
   /// Works out a block's responses. With `logarithm`, those of rbf cells are left as exponents.
-  void respond(Range block, bool logarithm) {
+  HWY_NOINLINE HWY_FLATTEN void respond(Range block, bool logarithm) {
     filters_.cells_in_word() == 4 ? sum_block_of_size<4>(block) : sum_block_of_size<2>(block);
     if (filters_.cell == Cell::abs) {
       transform(block, [](Reals sum, Reals /*energy*/) { return hn::Abs(sum); });
@@ -57,10 +57,7 @@ class SimpleCells {
 
   /// Works out all responses, and returns the least that fires at each position.
   std::array<Reals, kSpots> hold_contest() {
-    for (size_t begin = 0, block = 0; block < filters_.blocks; ++block) {
-      const size_t end = filters_.block(block).end;
-      respond({std::exchange(begin, end), end}, false);
-    }
+    for (const Range block : filters_.blocks) respond(block, false);
     std::array<Reals, kSpots> least{};
     unrolled<kSpots>([&](size_t spot) {
       const Reals bar = best_[spot] * reals(plan_.contest.gamma) + reals(plan_.contest.floor);
@@ -75,7 +72,7 @@ class SimpleCells {
 
  private:
   template <int kParts, size_t kProfiles>
-  HWY_NOINLINE HWY_FLATTEN void sum_block(size_t first) {
+  HWY_INLINE void sum_block(size_t first) {
     std::array<const int32_t*, kSpots> inputs{};
     unrolled<kSpots>([&](size_t spot) { inputs[spot] = sheets_ + spots_[spot].in; });
     std::array<Int32s, kProfiles * kSpots> sums{};
@@ -94,21 +91,22 @@ class SimpleCells {
       });
       words += kProfiles;
     } while (++offset != end);
+    unrolled<kProfiles * kSpots>([&](size_t i) { settle(sums[i]); });
 
     const float* scales = &filters_.scales[first];
     const float* offsets = &filters_.offsets[first];
     float* out = responses_ + first * kGroupSize;
-    const bool is_final = filters_.cell == Cell::linear;
-    unrolled<kSpots>([&](size_t spot) {
-      Reals best = best_[spot];
-      unrolled<kProfiles>([&](size_t profile) {
-        const Reals value =
-            hn::ConvertTo(RealTag(), sums[profile * kSpots + spot]) * reals(scales[profile]) + reals(offsets[profile]);
+    std::array<Reals, kSpots> best = best_;
+    unrolled<kProfiles>([&](size_t profile) {
+      const Reals scale = reals(scales[profile]);
+      const Reals added = reals(offsets[profile]);
+      unrolled<kSpots>([&](size_t spot) {
+        const Reals value = hn::ConvertTo(RealTag(), sums[profile * kSpots + spot]) * scale + added;
         hn::Store(value, RealTag(), out + profile * kGroupSize + spot * kLanes);
-        best = hn::Max(best, value);
+        best[spot] = hn::Max(best[spot], value);
       });
-      if (is_final) best_[spot] = best;
     });
+    if (filters_.cell == Cell::linear) best_ = best;
   }
 
   template <int kParts, size_t kProfiles = kLanes == 16 ? 6 : 5>
@@ -176,7 +174,7 @@ HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* sheets, Range g
       for (size_t profile = first; profile < std::min(first + 16, count); ++profile, bit = bit + bit) {
         unrolled<kSpots>([&](size_t spot) {
           const auto fires = hn::RebindMask(Int32Tag(), cells.response(profile, spot) >= least[spot]);
-          words[spot] = words[spot] | hn::IfThenElseZero(fires, bit);
+          words[spot] = add_where(fires, words[spot], bit);
         });
       }
       uint16_t* plane = bits + first / 16 * plan.plane_size;
@@ -195,7 +193,7 @@ HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range
     if (plan.contest.held) {
       least = cells.hold_contest();
     } else {
-      for (size_t block = 0; block < filters.blocks; ++block) cells.respond(filters.block(block), false);
+      for (const Range block : filters.blocks) cells.respond(block, false);
     }
     for (size_t profile = 0; profile < size_t(filters.count); ++profile) {
       unrolled<kSpots>([&](size_t spot) {
@@ -224,7 +222,7 @@ HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range
       caps[lane] = int(place % stride) < plan.width && int(place / stride) < plan.height ? kInfinity : -kInfinity;
     }
     for (size_t index = blocks.begin; index < blocks.end; ++index) {
-      const Range block = filters.block(index);
+      const Range block = filters.blocks[index];
       cells.respond(block, true);
       for (size_t profile = block.begin; profile < block.end; ++profile) {
         Reals best = hn::Load(RealTag(), running + profile * kLanes);
@@ -235,7 +233,7 @@ HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range
       }
     }
   }
-  for (size_t profile = filters.block(blocks.begin).begin; profile < filters.block(blocks.end - 1).end; ++profile) {
+  for (size_t profile = filters.blocks[blocks.begin].begin; profile < filters.blocks[blocks.end - 1].end; ++profile) {
     Reals best = hn::MaxOfLanes(RealTag(), hn::Load(RealTag(), running + profile * kLanes));
     if (filters.cell == Cell::rbf) best = decay(best);
     maxima[profile] = std::max(maxima[profile], hn::GetLane(best));

@@ -67,8 +67,9 @@ void pack_words(Filters& filters, const std::vector<int>& integers) {
   const std::vector<int> cells = lay_out_taps(filters);
   const auto parts = size_t(filters.cells_in_word());
   const size_t bits = 32 / parts;
-  for (size_t index = 0; index < filters.blocks; ++index) {
-    const Range block = filters.block(index);
+  const auto blocks = size_t(divide_up(filters.count, vector_lanes() == 16 ? 6 : 5));
+  for (size_t index = 0; index < blocks; ++index) {
+    const Range block = filters.blocks.emplace_back(share_of(size_t(filters.count), index, blocks));
     for (size_t tap = 0; tap < filters.taps.size(); ++tap) {
       for (size_t profile = block.begin; profile < block.end; ++profile) {
         uint32_t word = 0;
@@ -90,8 +91,7 @@ Filters::Filters(Shape profile_shape, std::span<float> weights, std::span<const 
     : shape(profile_shape),
       count(int(weights.size() / shape.cells())),
       cell(cell_kind),
-      input(input_encoding),
-      blocks(size_t(divide_up(count, vector_lanes() == 16 ? 6 : 5))) {
+      input(input_encoding) {
   // Inputs and weights are as fine as they can be while no sum overflows.
   const double room = kLargestSum / double(shape.cells());
   const double input_levels =

@@ -35,8 +35,6 @@ struct Filters {
           double input_bound);
 
   int cells_in_word() const { return input == Encoding::activity ? 4 : 2; }
-  /// Profiles go through the kernel in blocks, as many at once as the registers hold.
-  Range block(size_t index) const { return share_of(size_t(count), index, blocks); }
 
   Shape shape;
   int count;
@@ -45,7 +43,7 @@ struct Filters {
   float input_step;    ///< The value of an input integer of 1.
   double bound = 1;    ///< No response is larger than this.
   float energy_scale;  ///< Turns a patch's sum of squares into its term in a `normalized` or `rbf` response.
-  size_t blocks;
+  std::vector<Range> blocks;  ///< Profiles go through the kernel as many at once as the registers hold.
   std::vector<std::vector<Slot>> sheets;
   std::vector<Tap> taps;
   std::vector<int32_t> words;          ///< Block by block, then tap by tap.

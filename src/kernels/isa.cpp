@@ -25,7 +25,8 @@ std::string choose_target() {
   if (wish != nullptr && *wish != 0) target = std::ranges::find(kBestFirst, wish, &Target::name);
   if (target == kBestFirst.end()) refuse("HFM_ISA must be avx512vnni, avx512, avx2 or portable, not '{}'", wish);
   while (target->name != "portable" && (hwy::SupportedTargets() & HWY_TARGETS & target->bit) == 0) ++target;
-  hwy::GetChosenTarget().Update(target->bit);
+  // The lesser targets stay allowed, since Highway's own sorting may lack the chosen one.
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets() & ~(target->bit - 1));
   return std::string(target->name);
 }
 

@@ -26,6 +26,19 @@ HWY_INLINE void unrolled(Body body) {
   (std::make_index_sequence<kCount>());
 }
 
+/// Does nothing, but keeps GCC from holding a second copy of a sum throughout the loop before it.
+HWY_INLINE void settle([[maybe_unused]] Int32s& sum) {
+#if HWY_ARCH_X86
+  asm volatile("" : "+v"(sum.raw));
+#endif
+}
+
+/// `sum` + `term` in the lanes of `mask`, in the fewest instructions with mask registers and without.
+template <class Mask, class Vector>
+HWY_INLINE Vector add_where(Mask mask, Vector sum, Vector term) {
+  return kLanes == 16 ? hn::IfThenElse(mask, sum + term, sum) : sum + hn::IfThenElseZero(mask, term);
+}
+
 /// e to the power of `x`, which is taken as no less than −80 and no more than 0. Unlike Highway's, it has no fused
 /// operation, and so gives the same bits on every instruction set.
 HWY_INLINE Reals decay(Reals x) {

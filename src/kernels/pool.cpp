@@ -22,6 +22,12 @@ using Shorts = hn::Vec<ShortTag>;
 constexpr size_t kShorts = 2 * size_t{kLanes};
 constexpr size_t kPlanes = BitPooling::kPlanesAtOnce;
 
+constexpr size_t kSquashed = kLanes == 16 ? 8 : 4;
+
+/// The best polynomial of degree 6 for tanh over its range, taken as −1 to 1, is within 0.0007. The coefficients are
+/// times 127 × 256, with 128 added for rounding, so that the upper bytes are the activities.
+constexpr std::array<int, 7> kTanh{3118, -3221, -5257, 11762, -11627, 7681, 29968 + 128};
+
 HWY_INLINE Shorts shorts(int value) { return hn::Set(ShortTag(), int16_t(value)); }
 HWY_INLINE Int32s load_pairs(const int16_t* from) { return hn::BitCast(Int32Tag(), hn::LoadU(ShortTag(), from)); }
 
@@ -39,9 +45,7 @@ HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t
         const Shorts word = hn::LoadU(ShortTag(), row);
         const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), weights[tap]));
         unrolled<kPlanes>([&](size_t plane) {
-          const auto fired = hn::TestBit(word, bits[plane]);
-          sums[plane] = kLanes == 16 ? hn::IfThenElse(fired, sums[plane] + weight, sums[plane])
-                                     : sums[plane] + hn::IfThenElseZero(fired, weight);
+          sums[plane] = add_where(hn::TestBit(word, bits[plane]), sums[plane], weight);
         });
       }
       unrolled<kPlanes>([&](size_t plane) { hn::Store(sums[plane], ShortTag(), out + plane * stride + x); });
@@ -80,30 +84,32 @@ HWY_INLINE void sum_rows(const BitPooling& plan, const int16_t* in, size_t strid
   }
 }
 
-/// 127 tanh. The polynomial is the best of degree 6 over the range, taken as −1 to 1, and is within 0.0007. Its
-/// coefficients are times 127 × 256, so that the upper bytes are the activities.
+/// Turns sums into activities.
 HWY_INLINE void squash(const int16_t* sums, size_t count, int headroom, uint8_t* out) {
   const hn::Repartition<uint8_t, ShortTag> bytes;
   const Shorts limit = shorts(32767 / headroom);
   const Shorts widen = shorts(2 * headroom);
-  const auto activities = [&](const int16_t* from) {
-    const Shorts x = (hn::Min(hn::Load(ShortTag(), from), limit) * widen) ^ shorts(-32768);
-    Shorts y = shorts(3118);
-    y = hn::MulFixedPoint15(y, x) + shorts(-3221);
-    y = hn::MulFixedPoint15(y, x) + shorts(-5257);
-    y = hn::MulFixedPoint15(y, x) + shorts(11762);
-    y = hn::MulFixedPoint15(y, x) + shorts(-11627);
-    y = hn::MulFixedPoint15(y, x) + shorts(7681);
-    return hn::BitCast(bytes, hn::MulFixedPoint15(y, x) + shorts(29968 + 128));
-  };
-  const auto both = [&](size_t at) {
-    return hn::ConcatOdd(bytes, activities(sums + at + kShorts), activities(sums + at));
+  // Several vectors at once, since each step of the polynomial waits for the one before.
+  const auto run = [&](const int16_t* from, uint8_t* to) {
+    std::array<Shorts, kSquashed> x{};
+    std::array<Shorts, kSquashed> y{};
+    unrolled<kSquashed>([&](size_t i) {
+      x[i] = (hn::Min(hn::Load(ShortTag(), from + i * kShorts), limit) * widen) ^ shorts(-32768);
+      y[i] = shorts(kTanh[0]);
+    });
+    unrolled<kTanh.size() - 1>([&](size_t power) {
+      unrolled<kSquashed>([&](size_t i) { y[i] = hn::MulFixedPoint15(y[i], x[i]) + shorts(kTanh[power + 1]); });
+    });
+    unrolled<kSquashed / 2>([&](size_t i) {
+      const auto upper_bytes = hn::ConcatOdd(bytes, hn::BitCast(bytes, y[2 * i + 1]), hn::BitCast(bytes, y[2 * i]));
+      hn::StoreU(upper_bytes, bytes, to + 2 * i * kShorts);
+    });
   };
   size_t at = 0;
-  for (; at + 2 * kShorts <= count; at += 2 * kShorts) hn::StoreU(both(at), bytes, out + at);
+  for (; at + kSquashed * kShorts <= count; at += kSquashed * kShorts) run(sums + at, out + at);
   if (at == count) return;
-  alignas(64) std::array<uint8_t, 2 * kShorts> last{};
-  hn::Store(both(at), bytes, last.data());
+  alignas(64) std::array<uint8_t, kSquashed * kShorts> last{};
+  run(sums + at, last.data());
   std::memcpy(out + at, last.data(), count - at);
 }
 
@@ -114,7 +120,7 @@ HWY_FLATTEN void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, P
   const size_t stride = round_up(plan.in_width, kShorts);
   const size_t cells = plan.height * plan.width;
   const size_t column_sums_size = kPlanes * plan.height * stride + 2 * plan.margin;
-  const size_t sums_size = round_up(cells + kShorts, 2 * kShorts);
+  const size_t sums_size = round_up(cells, kSquashed * kShorts) + kShorts;
   thread_local Buffer<int16_t> storage;
   storage.resize(std::max(storage.size(), column_sums_size + kPlanes * sums_size));
   int16_t* const column_sums = storage.data() + plan.margin;

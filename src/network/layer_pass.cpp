@@ -134,7 +134,7 @@ void LayerPass::run_on_bits(const Step& step, const int32_t* sheets, uint8_t* ou
 
 void LayerPass::run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const {
   const Correlation& plan = step.correlation;
-  const size_t blocks = plan.filters->blocks;
+  const size_t blocks = plan.filters->blocks.size();
   if (layer_.settings.pooling == Pooling::global_max && step.maxima.empty()) {
     in_shares(blocks, divide, [&](Range some) { correlate_to_maxima(plan, sheets, some, output + step.place); });
     return;

@@ -24,6 +24,7 @@ struct LayerSettings {
   int width = 0, height = 0;
   double ratio = 1;
   bool padded = true;
+  double faint = 0;
   int sizes = 1, scales = 1;
   int pool = 0, pool_scales = 1;
 

@@ -156,26 +156,6 @@ Features Network::forward_scene(const uint8_t* pixels, Shape scene, int layer, W
   return output;
 }
 
-Features Network::forward_planes(const Features& planes, int from, int to) const {
-  if (from == to) return planes;
-  Stack stack = layer_at(from + 1).input;
-  if (planes.shape.planes != stack.shape.planes || planes.encoding != stack.encoding || planes.rows != 1) {
-    fail("these planes are not those of layer {}", from);
-  }
-  stack.shape = planes.shape;
-  stack.scales = {{0, 0, planes.shape.width, planes.shape.height}};
-  std::vector<LayerPass> passes;
-  for (int layer = from + 1; layer <= to; ++layer) {
-    const Stack next = layer_at(layer).output_for(stack);
-    if (next.shape.cells() == 0) return {{shape(to).planes, 0, 0}, encoding(to), 1};
-    passes.emplace_back(layer_at(layer), stack);
-    stack = next;
-  }
-  Features output(stack.shape, stack.encoding, 1);
-  run_passes(passes, view_of(planes.row(0), planes.shape), output.row(0), chosen_division != Division::images);
-  return output;
-}
-
 void Network::save(Bundle& bundle) const {
   for (size_t layer = 1; layer <= layers_.size(); ++layer) {
     const std::vector<Profiles>& all = banks(int(layer));

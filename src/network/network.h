@@ -59,9 +59,6 @@ class Network {
   /// the same however a scene is cut up. Outside `parallel_for`, threads divide the planes.
   Features forward_scene(const uint8_t* pixels, Shape scene, int layer, Window window) const;
 
-  /// Takes one row of planes of any size from layer `from` to layer `to`, with all outside them taken as 0.
-  Features forward_planes(const Features& planes, int from, int to) const;
-
   /// Adds `layer1/profiles` and so on.
   void save(Bundle& bundle) const;
   static Network load(const Bundle& bundle, Shape input, const std::vector<LayerSettings>& layers);
