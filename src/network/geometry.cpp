@@ -4,7 +4,7 @@
 
 namespace hfm {
 
-Axis::Axis(const LayerSettings& settings, int profile_size, int inputs, int wanted)
+LayerAxis::LayerAxis(const LayerSettings& settings, int profile_size, int inputs, int wanted)
     : pooling_(settings.pooling),
       sigma_(settings.sigma),
       profile_size_(profile_size),
@@ -21,14 +21,14 @@ Axis::Axis(const LayerSettings& settings, int profile_size, int inputs, int want
   pool_ = settings.pool > 0 ? settings.pool : int(divide_up(cells_in_, cells_out_));
 }
 
-int Axis::outputs(int inputs) const {
+int LayerAxis::outputs(int inputs) const {
   const int cells = simple_cells(inputs);
   if (pooling_ == Pooling::global_max) return std::min(cells, 1);
   if (whole_pools_only_) return cells < pool_ ? 0 : int((cells - pool_) * cells_out_ / cells_in_) + 1;
   return int(divide_up(cells * cells_out_, cells_in_));
 }
 
-Range Axis::span(size_t output, int inputs) const {
+Range LayerAxis::span(size_t output, int inputs) const {
   const auto cells = int64_t{simple_cells(inputs)};
   if (pooling_ == Pooling::global_max) return {0, size_t(cells)};
   const int64_t whole = int64_t(output) * cells_in_ / cells_out_;
@@ -44,17 +44,17 @@ Range Axis::span(size_t output, int inputs) const {
   return {size_t(begin), size_t(std::clamp(end, begin, cells))};
 }
 
-Range Axis::pooled_by(Range outputs, int inputs) const {
+Range LayerAxis::pooled_by(Range outputs, int inputs) const {
   const size_t begin = std::min(span(outputs.begin, inputs).begin, size_t(simple_cells(inputs) - 1));
   return {begin, std::max(span(outputs.end - 1, inputs).end, begin + 1)};
 }
 
-Range Axis::read_by(Range simple, int inputs) const {
+Range LayerAxis::read_by(Range simple, int inputs) const {
   return {size_t(std::max(0, int(simple.begin) - border_)),
           size_t(std::min(inputs, int(simple.end) - border_ + profile_size_ - 1))};
 }
 
-PoolAxis Axis::pooling(Range outputs, int inputs) const {
+PoolAxis LayerAxis::pooling(Range outputs, int inputs) const {
   const size_t origin = pooled_by(outputs, inputs).begin;
   PoolAxis axis;
   for (size_t output = outputs.begin; output < outputs.end; ++output) {
@@ -70,7 +70,7 @@ PoolAxis Axis::pooling(Range outputs, int inputs) const {
   return axis;
 }
 
-PoolAxis Axis::pooling_at_scale(int inputs, int other_inputs) const {
+PoolAxis LayerAxis::pooling_at_scale(int inputs, int other_inputs) const {
   // A simple cell belongs to the span if its centre lies in it, with both measured as shares of the image.
   const double inset = (profile_size_ - 1) / 2.0 - border_;
   const auto carried = [&](size_t edge) {

@@ -18,11 +18,11 @@ struct Window {
 };
 
 /// How a layer maps cells along one axis. The ratio is set once, and then serves planes of any length.
-class Axis {
+class LayerAxis {
  public:
-  Axis() = default;
+  LayerAxis() = default;
   /// `wanted` is the outputs for an input of `inputs` cells, or 0 to follow `settings.ratio`.
-  Axis(const LayerSettings& settings, int profile_size, int inputs, int wanted);
+  LayerAxis(const LayerSettings& settings, int profile_size, int inputs, int wanted);
 
   /// The cells of padding before the first input.
   int border() const { return border_; }

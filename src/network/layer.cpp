@@ -26,8 +26,8 @@ Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::v
           name, shape.width, shape.height, largest.width, largest.height, name);
     }
     banks.push_back({Filters(shape, bank.weights, bank.bias, settings.cell, input.encoding, input.bound),
-                     Axis(settings, shape.height, largest.height, settings.height),
-                     Axis(settings, shape.width, largest.width, settings.width), planes});
+                     LayerAxis(settings, shape.height, largest.height, settings.height),
+                     LayerAxis(settings, shape.width, largest.width, settings.width), planes});
     planes += bank.count;
   }
   if (banks.size() != 1 && (banks.empty() || settings.pooling != Pooling::global_max)) {

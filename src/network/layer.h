@@ -25,7 +25,7 @@ struct Layer {
   /// The profiles of one size.
   struct Bank {
     Filters filters;
-    Axis rows, columns;
+    LayerAxis rows, columns;
     int first_plane = 0;
   };
 
