@@ -17,7 +17,7 @@ namespace {
 /// branches, since on photographs they cannot be predicted.
 int paeth(int left, int above, int corner) {
   const int low = std::min(left, above);
-  const int high = std::max(left, above);
+  const int high = left ^ above ^ low;
   const int balance = 3 * corner - above - left;
   const int not_high = high <= balance ? low : corner;
   return balance <= low ? high : not_high;

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <opencv2/imgproc.hpp>
+#include <opencv2/core.hpp>
 #include <utility>
 
 #include "io/read_limits.h"
@@ -11,80 +10,9 @@
 namespace hfm {
 namespace {
 
-/// Our threads divide the images, so OpenCV's own would only compete with them.
-void keep_opencv_serial() { [[maybe_unused]] static const bool once = (cv::setNumThreads(0), true); }
-
 cv::Mat as_matrix(const Raster& raster) {
   const int depth = raster.type == SampleType::byte ? CV_8U : raster.type == SampleType::word ? CV_16U : CV_32F;
   return {raster.height, raster.width, CV_MAKETYPE(depth, raster.channels), const_cast<uint8_t*>(raster.bytes.data())};
-}
-
-/// The planes of colour, and then the mask if there is one.
-std::vector<cv::Mat> planes_of(const Image& image) {
-  std::vector<cv::Mat> planes;
-  const auto add = [&](const uint8_t* plane) {
-    planes.emplace_back(image.shape.height, image.shape.width, CV_8U, const_cast<uint8_t*>(plane));
-  };
-  for (int plane = 0; plane < image.shape.planes; ++plane) add(image.plane(plane));
-  if (!image.mask.empty()) add(image.mask.data());
-  return planes;
-}
-
-/// A new black image, on each plane of which `draw(from, to)` works.
-template <class Draw>
-Image redrawn(const Image& image, int width, int height, Draw draw) {
-  keep_opencv_serial();
-  Image result({image.shape.planes, height, width});
-  if (!image.mask.empty()) result.mask.resize(result.shape.plane_cells());
-  std::vector<cv::Mat> to = planes_of(result);
-  const std::vector<cv::Mat> from = planes_of(image);
-  for (size_t plane = 0; plane < to.size(); ++plane) draw(from[plane], to[plane]);
-  return result;
-}
-
-void resample(const cv::Mat& from, cv::Mat to) {
-  const cv::Size shrunk(std::min(from.cols, to.cols), std::min(from.rows, to.rows));
-  if (shrunk == to.size()) return cv::resize(from, to, shrunk, 0, 0, cv::INTER_AREA);
-  cv::Mat between;
-  cv::resize(from, between, shrunk, 0, 0, cv::INTER_AREA);
-  cv::resize(between, to, to.size(), 0, 0, cv::INTER_LINEAR_EXACT);
-}
-
-/// The largest rectangle with the proportions of `shape` in the middle of `frame`.
-cv::Rect centred(cv::Size shape, cv::Size frame) {
-  const double scale = std::min(double(frame.width) / shape.width, double(frame.height) / shape.height);
-  const int width = std::max(1, int(std::lround(shape.width * scale)));
-  const int height = std::max(1, int(std::lround(shape.height * scale)));
-  return {(frame.width - width) / 2, (frame.height - height) / 2, width, height};
-}
-
-Image upright(const Image& image, int orientation) {
-  const bool turned = orientation >= 5;
-  const Shape shape = image.shape;
-  return redrawn(image, turned ? shape.height : shape.width, turned ? shape.width : shape.height,
-                 [&](const cv::Mat& from, cv::Mat& to) {
-                   if (turned) cv::transpose(from, to);
-                   // 1 mirrors left and right, 0 top and bottom, and −1 both.
-                   if (orientation != 5)
-                     cv::flip(turned ? to : from, to, orientation % 4 == 2 ? 1 : orientation % 4 == 3 ? -1 : 0);
-                 });
-}
-
-/// ITU-R 601, in the integers that libjpeg and Pillow use.
-uint8_t luma(uint32_t red, uint32_t green, uint32_t blue) {
-  return uint8_t((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16);
-}
-
-Image recolored(Image image, int planes) {
-  const size_t cells = image.shape.plane_cells();
-  if (planes == 1) {
-    uint8_t* red = image.plane(0);
-    for (size_t i = 0; i < cells; ++i) red[i] = luma(red[i], red[cells + i], red[2 * cells + i]);
-  }
-  image.shape.planes = planes;
-  image.pixels.resize(image.shape.cells());
-  for (int plane = 1; plane < planes; ++plane) std::copy_n(image.plane(0), cells, image.plane(plane));
-  return image;
 }
 
 template <class Sample>
@@ -112,11 +40,16 @@ Image to_planes(const Raster& raster) {
   if (raster.channels == 1) {
     std::ranges::copy(raster.bytes, image.pixels.begin());
   } else {
-    cv::split(as_matrix(raster), planes_of(image).data());
+    std::vector<cv::Mat> planes;
+    for (int plane = 0; plane < raster.channels; ++plane) {
+      planes.emplace_back(raster.height, raster.width, CV_8U,
+                          plane < image.shape.planes ? image.plane(plane) : image.mask.data());
+    }
+    cv::split(as_matrix(raster), planes.data());
   }
   uint8_t faintest = 255;
   for (const uint8_t alpha : image.mask) faintest = std::min(faintest, alpha);
-  if (faintest == 255) image.mask = {};
+  if (faintest == 255) image.mask = std::vector<uint8_t>();
   return image;
 }
 
@@ -166,23 +99,6 @@ Raster::Raster(uint64_t columns, uint64_t rows, int samples, SampleType sample_t
   bytes.resize(rows * row_bytes());
 }
 
-Image resized(const Image& image, int width, int height) { return redrawn(image, width, height, resample); }
-
-Image fitted(Image image, const InputSettings& input) {
-  const int planes = input.shape().planes;
-  if (image.shape.planes > planes) image = recolored(std::move(image), planes);
-  const cv::Size size(input.width > 0 ? input.width : image.shape.width,
-                      input.height > 0 ? input.height : image.shape.height);
-  if (size != cv::Size(image.shape.width, image.shape.height)) {
-    image = redrawn(image, size.width, size.height, [&](const cv::Mat& from, cv::Mat& to) {
-      resample(input.fit == Fit::crop ? from(centred(size, from.size())) : from,
-               input.fit == Fit::pad ? to(centred(from.size(), size)) : to);
-    });
-  }
-  if (image.shape.planes < planes) image = recolored(std::move(image), planes);
-  return image;
-}
-
 Image to_image(Raster raster, const InputSettings& input) {
   const int orientation = raster.orientation;
   const bool premultiplied = raster.premultiplied;
@@ -198,9 +114,7 @@ Image to_image(Raster raster, const InputSettings& input) {
   Image image = to_planes(raster);
   raster = {};
   if (!premultiplied) lay_on_black(image);
-  if (image.shape.planes > input.shape().planes) image = recolored(std::move(image), 1);
-  if (orientation != 1) image = upright(image, orientation);
-  return fitted(std::move(image), input);
+  return fitted(std::move(image), input, orientation);
 }
 
 Traits traits_of(const Image& image) {

@@ -45,8 +45,8 @@ void check_image_size(uint64_t width, uint64_t height);
 
 /// Upright, in eight bits, on black, and fitted to `input`.
 Image to_image(Raster raster, const InputSettings& input);
-/// Converts the colours and fits the size.
-Image fitted(Image image, const InputSettings& input);
+/// Converts the colours, undoes an EXIF orientation and fits the size.
+Image fitted(Image image, const InputSettings& input, int orientation = 1);
 
 Traits traits_of(const Raster& raster);
 Traits traits_of(const Image& image);
