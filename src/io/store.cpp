@@ -85,7 +85,9 @@ class BoundedStore : public Store {
     if (bytes > allowance_) allowance_ = std::min(make_room(bytes), bytes + folder_limit_ / 64);
     allowance_ -= bytes;
     try {
-      write_bundle(file(key), value);
+      AtomicFile out(file(key));
+      write_bundle(out, value);
+      out.commit_unsynced();
     } catch (const std::runtime_error&) {
       folder_limit_ = 0;  // A full disk must not fail work that can do without the folder.
     }

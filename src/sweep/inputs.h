@@ -26,9 +26,11 @@ class Inputs {
   using Shelf = std::map<std::string, Opened>;
 
   /// `data` holds the assignments by their names. Several paths are separated by line breaks.
-  Inputs(const Group& group, std::map<std::string, Assignment> data, Shelf& shelf);
+  Inputs(const Group& group, std::string job_name, std::map<std::string, Assignment> data, Shelf& shelf);
 
   const Group& group() const { return group_; }
+  /// For messages.
+  const std::string& job_name() const { return job_name_; }
   bool has(const std::string& name) const { return data_.contains(name); }
   /// A value that is no file. Empty if the job gives none.
   std::string text(const std::string& name);
@@ -45,6 +47,8 @@ class Inputs {
                                   const std::function<Opened()>& open) {
     return std::static_pointer_cast<const T>(fetch(name, identity, open));
   }
+  /// Runs a check once for each different `identity` in the job.
+  void check_once(const std::string& identity, const std::function<void()>& check);
   SourceOptions source_options(const std::string& name);
   static std::string identity_of(const SourceOptions& options);
 
@@ -59,8 +63,10 @@ class Inputs {
   std::shared_ptr<const void> fetch(const std::string& name, const std::string& identity,
                                     const std::function<Opened()>& open);
   SharedSource fetch_source(const std::string& name, const SourceOptions& options);
+  std::vector<std::string> paths(const std::string& name);
 
   const Group& group_;
+  std::string job_name_;
   std::map<std::string, Assignment> data_;
   Shelf& shelf_;
   std::set<std::string> asked_;

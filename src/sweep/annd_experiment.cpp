@@ -1,0 +1,126 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <sstream>
+
+#include "base/text.h"
+#include "sweep/image_experiment.h"
+#include "sweep/kinds.h"
+#include "sweep/toy_input.h"
+#include "tasks/annd.h"
+#include "tasks/train_network.h"
+
+namespace hfm {
+namespace {
+
+Curve cag_curve(const AnndResult& result) {
+  Curve curve{"Characteristic accuracy graph", "share of the points that are nodes", "accuracy"};
+  for (const CagPoint& point : result.cag) {
+    curve.x.push_back(double(point.size) / double(result.points));
+    curve.y.push_back(point.accuracy.value);
+  }
+  return curve;
+}
+
+/// The ANND of a toy set, of whatever `hfm annd` reads, or of views and a network's activities.
+class AnndExperiment : public ImageExperiment {
+ public:
+  void declare(Settings& settings) override {
+    ImageExperiment::declare(settings);
+    settings.section("annd", settings_).section("toy", toy_);
+  }
+
+  void prepare(Inputs& inputs) override {
+    is_toy_ = read_toy(*this, inputs, toy_);
+    // As with `hfm annd`, there is no network unless the job asks for one.
+    const bool has_network = was_given("preset") || was_given("layer") || was_given("network.");
+    const bool divides = was_given("split.kind") || was_given("split.validation");
+    const bool needs_images = has_network || inputs.has("train") || inputs.has("test_clutter") || was_given("split.") ||
+                              was_given("test_views.") || was_given("input.");
+    if (is_toy_ && needs_images)
+      refuse("{}: a toy set has no images to split, distort or pass through layers", inputs.job_name());
+    if (!has_network || recipe.head.layer == 0) recipe.layers.clear();
+    if (recipe.layers.empty() && was_given("views.count")) {
+      refuse("{}: ANND is measured on the test part, so its views are set in [test_views], not [views]",
+             inputs.job_name());
+    }
+    recipe.head.kind = HeadKind::none;
+    if (needs_images) {
+      open_images(inputs, divides);
+      require_labels(inputs);
+    } else if (!is_toy_) {
+      open_plain(inputs);
+    }
+  }
+
+  Findings run(const Trial& trial) const override {
+    if (plain_) return measure(trial, *plain_);
+    if (!is_toy_) return measure_images(trial);
+    Findings findings = measure(trial, *table_points("the toy set", make_toy(toy_, trial.seed)));
+    if (toy_.kind == ToyKind::gauss) {
+      // The thesis's (4.7), which is twice the error of the best classifier.
+      findings.measures.emplace_back("bayes_overlap", std::erfc(toy_.distance / 2 / std::numbers::sqrt2));
+    }
+    return findings;
+  }
+
+ private:
+  void open_plain(Inputs& inputs) {
+    const SourceOptions options = inputs.source_options("source");
+    const std::string listed = inputs.text("ignore_columns");
+    plain_ = inputs.custom<Points>("source", fmt::format("points {}\n{}", Inputs::identity_of(options), listed), [&] {
+      std::vector<std::string> ignored;
+      std::istringstream names(listed);
+      for (std::string name; std::getline(names, name, ',');) ignored.emplace_back(trimmed(name));
+      const SharedPoints points = open_points(inputs.group(), options, ignored);
+      return Inputs::Opened{points, points->fingerprint()};
+    });
+  }
+
+  Findings measure(const Trial& trial, const Points& points) const {
+    const AnndResult result = annd(trial.team, points, {.settings = settings_, .seed = trial.seed});
+    Findings findings{.curves = {cag_curve(result)}};
+    add_measures(findings, result.measures());
+    return findings;
+  }
+
+  Findings measure_images(const Trial& trial) const {
+    const Parts divided = parts(trial);
+    const bool as_stored = recipe.layers.empty() && !was_given("input.");
+    Model model{.recipe = recipe};
+    if (!recipe.layers.empty()) {
+      model = train(trial.team, divided.train, train_options(trial)).model;
+    } else if (as_stored) {
+      Survey survey;
+      trial.team.together([&] { survey = divided.test->survey(); });
+      model.recipe.input = {survey.width, survey.height, survey.color ? Color::rgb : Color::gray, Fit::stretch,
+                            survey.range};
+    } else {
+      model.recipe.input = resolve_input(trial.team, *divided.train, recipe.input);
+    }
+    const InputSettings& input = model.recipe.input;
+    if (recipe.layers.empty()) model.network = Network(input.shape());
+    const auto measure_part = [&](const SharedSource& part) {
+      const int layer = std::min(model.head_layer(), model.network.depth());
+      return measure(trial, *layer_points(test_views(trial, part, input), input, model.network, layer));
+    };
+    Findings findings = measure_part(divided.test);
+    for (const auto& [name, value] :
+         divided.validation ? measure_part(divided.validation).measures : Findings().measures) {
+      if (name == "annd") findings.measures.emplace_back("validation_annd", value);
+    }
+    add_profiles(findings, model.network);
+    return findings;
+  }
+
+  AnndSettings settings_;
+  ToySettings toy_;
+  bool is_toy_ = false;
+  SharedPoints plain_;
+};
+
+}  // namespace
+
+std::unique_ptr<Experiment> make_annd_experiment() { return std::make_unique<AnndExperiment>(); }
+
+}  // namespace hfm

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "sweep/experiment.h"
+
+namespace hfm {
+
+std::unique_ptr<Experiment> make_annd_experiment();
+std::unique_ptr<Experiment> make_classify_experiment();
+std::unique_ptr<Experiment> make_condense_experiment();
+std::unique_ptr<Experiment> make_detect_experiment();
+
+}  // namespace hfm
