@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/csv.h"
+#include "io/labels.h"
 
 namespace hfm {
 namespace {
@@ -76,12 +77,14 @@ ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& 
     }
     if (const auto id = csv.find_column("id")) dropped.insert(*(roles.id = id));
   }
-  if (!options.label_column.empty()) {
+  const auto named_label = headed ? csv.find_column("label") : std::nullopt;
+  if (!options.labels.empty()) {
+    // As a feature it would give the answer away.
+    if (named_label) dropped.insert(*named_label);
+  } else if (!options.label_column.empty()) {
     roles.label = named_column(csv, headed, options.label_column);
-  } else if (const auto named = headed ? csv.find_column("label") : std::nullopt; named && !dropped.contains(*named)) {
-    if (!options.labels.empty())
-      refuse("{}: has a 'label' column; drop --labels, or add --ignore-column label", csv.name());
-    roles.label = named;
+  } else if (named_label && !dropped.contains(*named_label)) {
+    roles.label = named_label;
   }
   for (size_t column = 0; column < csv.header().size(); ++column) {
     if (!dropped.contains(column) && column != roles.label) roles.features.push_back(column);
@@ -135,10 +138,9 @@ void check_guessed_labels(const CsvReader& csv, size_t column, const std::vector
 
 NumberTable read_table(const Path& path, const TableOptions& options) {
   CsvReader csv(path);
-  if (!options.labels.empty() && !options.label_column.empty()) refuse("give --labels or --label-column, not both");
   const bool headed = has_header(csv, options);
   const ColumnRoles roles = column_roles(csv, headed, options);
-  NumberTable table{.labels = options.labels};
+  NumberTable table;
   for (const size_t column : roles.features) {
     table.columns.push_back(headed ? csv.header()[column] : std::to_string(column + 1));
   }
@@ -148,9 +150,7 @@ NumberTable read_table(const Path& path, const TableOptions& options) {
     if (roles.id) table.ids.push_back(csv.text(*roles.id));
   }
   if (table.rows() == 0) refuse("{}: no rows below the header", csv.name());
-  if (table.labels.size() != table.rows()) {
-    refuse("{}: {} rows, but {} labels", csv.name(), table.rows(), table.labels.size());
-  }
+  if (!roles.label) table.labels = read_labels(options.labels, table.rows(), csv.name(), options.label_column);
   if (roles.label && roles.label_is_guessed) {
     check_guessed_labels(csv, *roles.label, table.labels);
     note(fmt::format("{}: the labels are taken from column {}{}", csv.name(), *roles.label + 1,

@@ -21,8 +21,8 @@ struct TableOptions {
   /// A column's name, or its number from 1. Empty takes the one named `label`, else the last.
   std::string label_column;
   std::vector<std::string> ignored_columns;  ///< Likewise by name or number.
-  /// Labels from another file. No column is then the label.
-  std::vector<std::string> labels;
+  /// Optional: a file of labels. No column of the table is then the label, and `label_column` is one of that file's.
+  Path labels;
 };
 
 /// Reads a CSV or TSV file, with or without a header. A column named `id` and an unnamed index are never features.

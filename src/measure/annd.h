@@ -20,7 +20,7 @@ struct CagPoint {
 };
 
 /// The confusion matrix is dense, so it has a limit.
-constexpr size_t kMostConfusedClasses = 2000;
+constexpr size_t kMostConfusedClasses = 1000;
 
 /// Shares from 0 to 1 are added up as integers, so that the order of the points and the ranks cannot matter.
 constexpr double kShareUnit = 1 << 30;

@@ -45,6 +45,8 @@ struct AnndResult {
 
   /// `annd`, `low`, `high`, `points`, `classes` and more, all single numbers; `images` and `unreadable` for images.
   nlohmann::ordered_json measures() const;
+  /// How far the value can be trusted, in words.
+  std::string statement() const;
 };
 
 struct AnndOptions {

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "io/array_file.h"
+#include "io/csv.h"
+#include "io/labels.h"
+#include "io/reading.h"
+#include "tasks/annd_points.h"
+#include "tasks/feature_folder.h"
+
+namespace hfm {
+namespace {
+
+/// Points whose rows lie in files, one after the other.
+class FilePoints : public Points {
+ public:
+  std::string name() const override { return name_; }
+  size_t size() const override { return labels_.size(); }
+  std::string id(size_t index) const override { return ids_.empty() ? Points::id(index) : ids_[index]; }
+  std::string label(size_t index) const override { return labels_[index]; }
+
+  std::string fingerprint() const override {
+    Digest digest;
+    digest.add(stamp_);
+    for (size_t index = 0; index < size(); ++index) digest.add(id(index)).add(labels_[index]);
+    return digest.hex();
+  }
+
+  std::vector<Unreadable> read(std::span<const size_t> indices, uint8_t* out) const override {
+    const size_t row_bytes = dimensions() * element_bytes(element());
+    for (size_t first = 0, end = 1; first < indices.size(); first = end++) {
+      while (end < indices.size() && indices[end] == indices[end - 1] + 1) ++end;
+      read_range({indices[first], indices[end - 1] + 1}, out + first * row_bytes);
+    }
+    return {};
+  }
+
+ protected:
+  virtual void read_range(Range rows, uint8_t* out) const = 0;
+
+  std::string name_, stamp_;
+  std::vector<std::string> ids_, labels_;
+};
+
+class ArrayPoints : public FilePoints {
+ public:
+  ArrayPoints(const Path& path, const SourceOptions& options) : file_(path) {
+    name_ = path.string();
+    if (file_.layout().is_text()) refuse("{}: holds text, not numbers", name_);
+    if (options.labels.empty()) refuse("{}: an array has no labels; give them with --labels", name_);
+    stamp_ = std::to_string(file_stamp(path, options.fingerprint_content));
+    labels_ = read_labels(options.labels, file_.rows(), name_, options.label_column);
+  }
+
+  size_t dimensions() const override { return file_.row_values(); }
+
+  /// The narrowest that holds every value of the file's type.
+  Element element() const override {
+    const ArrayLayout& layout = file_.layout();
+    if (layout.item_bytes == 1 && layout.kind != 'i') return Element::uint8;
+    return layout.item_bytes <= (layout.kind == 'f' ? 4U : 2U) ? Element::float32 : Element::float64;
+  }
+
+ private:
+  void read_range(Range rows, uint8_t* out) const override {
+    if (element() == Element::uint8) return file_.read_raw(rows, out);
+    if (element() == Element::float32) return file_.read(rows, reinterpret_cast<float*>(out));
+    file_.read(rows, reinterpret_cast<double*>(out));
+  }
+
+  ArrayFile file_;
+};
+
+class ExtractedPoints : public FilePoints {
+ public:
+  ExtractedPoints(const Path& path, const SourceOptions& options) : folder_(FeatureFolder::open(path)) {
+    name_ = path.string();
+    stamp_ = folder_.fingerprint();
+    FeatureFolder::Index index = folder_.index();
+    ids_ = std::move(index.ids);
+    labels_ = options.labels.empty() ? std::move(index.labels)
+                                     : read_labels(options.labels, folder_.rows(), name_, options.label_column);
+  }
+
+  size_t dimensions() const override { return folder_.shape.cells(); }
+  Element element() const override { return element_of(folder_.encoding); }
+
+ private:
+  void read_range(Range rows, uint8_t* out) const override { std::ranges::copy(folder_.read(rows).bytes, out); }
+
+  FeatureFolder folder_;
+};
+
+/// Bytes in the shape of images are read as images, so that the report can show them. Other arrays keep their numbers.
+bool is_array_of_points(const Path& path) {
+  if (!is_array_file(path)) return false;
+  const ArrayLayout layout = ArrayFile(path).layout();
+  const bool shaped_like_images = layout.shape.size() == 3 || (layout.shape.size() == 4 && layout.shape[3] == 3);
+  return !shaped_like_images || layout.kind != 'u' || layout.item_bytes != 1;
+}
+
+bool is_number_table(const Path& path, const SourceOptions& options) {
+  const std::string ending = lower_case(path.extension().string());
+  if (ending != ".csv" && ending != ".tsv" && ending != ".txt" && ending != ".tab" && ending != ".data") return false;
+  return std::filesystem::is_regular_file(path) && options.path_column.empty() && !CsvReader(path).find_column("path");
+}
+
+/// Null if the options name images.
+SharedPoints open_numbers(const SourceOptions& options, const std::vector<std::string>& ignored_columns) {
+  const Path path = options.paths.size() == 1 ? options.paths[0] : "";
+  if (is_number_table(path, options)) {
+    return table_points(path.string(), read_table(path, {options.label_column, ignored_columns, options.labels}));
+  }
+  if (!ignored_columns.empty()) refuse("--ignore-column is for tables of numbers");
+  if (is_array_of_points(path)) return std::make_shared<ArrayPoints>(path, options);
+  if (!path.empty() && FeatureFolder::is_at(path)) return std::make_shared<ExtractedPoints>(path, options);
+  return nullptr;
+}
+
+}  // namespace
+
+SharedPoints open_points(const Group& group, const SourceOptions& options,
+                         const std::vector<std::string>& ignored_columns) {
+  SharedPoints points;
+  group.together([&] { points = open_numbers(options, ignored_columns); });
+  if (points && !options.label_pattern.empty()) {
+    refuse("{}: --label-pattern is for the paths of images; give other labels with --labels", points->name());
+  }
+  return points ? points : pixel_points(group, open_source(group, options));
+}
+
+}  // namespace hfm
