@@ -3,24 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <span>
 
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/vectors.h"
 
 namespace hfm {
 namespace {
 
 constexpr int kTriesForTemplate = 1000;
-
-void normalise(std::span<float> weights, bool centre) {
-  const auto mean = centre ? float(std::accumulate(weights.begin(), weights.end(), 0.0) / double(weights.size())) : 0;
-  for (float& weight : weights) weight -= mean;
-  const double norm = std::sqrt(std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0));
-  for (float& weight : weights) weight = norm > 1e-6 ? float(weight / norm) : 0;
-}
 
 void cut_template(const Features& input, Window scale, Shape shape, Random& random, float* out) {
   const size_t row = random.below(input.rows);
@@ -60,7 +53,8 @@ Profiles imprint(const LayerSettings& layer, int number, const Features& input, 
         refuse("layer {} has nothing to cut templates from: the images are blank", number);
       }
       cut_template(input, scales[random.below(fitting)], shape, random, weights.data());
-      if (layer.cell != Cell::rbf) normalise(weights, number == 1);
+      if (layer.cell != Cell::rbf && number == 1) remove_mean(weights);
+      if (layer.cell != Cell::rbf) to_unit_norm(weights);
     }
   }
   return templates;
@@ -104,7 +98,7 @@ Profiles hmax_gabors(int orientations, Shape shape) {
       weights[cell] = float(std::exp(-(u * u + 0.09 * v * v) / (2 * sigma * sigma)) *
                             std::cos(2 * std::numbers::pi * u / wavelength));
     }
-    normalise(weights, true);
+    standardise(weights);
   }
   return gabors;
 }

@@ -40,6 +40,8 @@ class Network {
   /// Where each scale lies in those planes. The cells beside the smaller ones are 0.
   std::vector<Window> scales(int layer) const;
   Encoding encoding(int layer) const;
+  /// Refuses a layer that is not there.
+  const Layer& layer_at(int layer) const;
   const LayerSettings& settings(int layer) const;
   /// The weights as used, which is after rounding.
   const std::vector<Profiles>& banks(int layer) const;
@@ -64,7 +66,6 @@ class Network {
   static Network load(const Bundle& bundle, Shape input, const std::vector<LayerSettings>& layers);
 
  private:
-  const Layer& layer_at(int layer) const;
   std::vector<LayerPass> passes_for(const Features& input, int from, int to) const;
 
   Shape input_;

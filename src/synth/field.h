@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/random.h"
+#include "io/image.h"
+
+namespace hfm {
+
+/// Where an object lies on a field.
+struct Placement {
+  int right = 0, down = 0;  ///< From the centre, in pixels.
+  double octaves = 0;       ///< The logarithm of its enlargement, to base 2.
+
+  /// Uniform within ± each range.
+  static Placement draw(int shift, double octaves, Random& random);
+};
+
+/// `object`, made `width` pixels wide and then placed, on a black field. What lies outside the field is cut off.
+Image on_field(const Image& object, Shape field, int width, Placement placement = {});
+
+}  // namespace hfm
