@@ -30,7 +30,7 @@ target_include_directories(hfm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_D
                                PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(hfm PRIVATE HFM_VERSION="${PROJECT_VERSION}")
 target_compile_features(hfm PUBLIC cxx_std_20)
-target_link_libraries(hfm PUBLIC hfm_dependencies hfm_codecs)
+target_link_libraries(hfm PUBLIC $<BUILD_INTERFACE:hfm_dependencies> $<BUILD_INTERFACE:hfm_codecs>)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(hfm_program ${commands})

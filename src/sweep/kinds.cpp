@@ -10,6 +10,7 @@ const TaskKind& task_kind(const std::string& name, const std::string& origin) {
       {.name = "classify", .measure = "accuracy", .make = make_classify_experiment},
       {.name = "condense", .measure = "accuracy", .make = make_condense_experiment},
       {.name = "detect", .measure = "average_precision", .detector = true, .make = make_detect_experiment},
+      {.name = "invariance", .measure = "roc_area", .make = make_invariance_experiment},
   };
   std::vector<std::string> names;
   for (const TaskKind& kind : kinds) {

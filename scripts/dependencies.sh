@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What the other scripts share: getting the libraries, and building. Source it from the top of the checkout.
+
+build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libarmadillo-dev libopenblas-openmp-dev
+  libboost-serialization-dev libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev libxxhash-dev
+  libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libgtest-dev
+  libgmock-dev)
+# shellcheck disable=SC2034
+test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git file)
+# The tests that need these are skipped without them.
+# shellcheck disable=SC2034
+optional_test_packages=(chromium slurmctld slurmd slurm-client munge iproute2 dpkg-dev)
+
+export HFM_PYTHON=/usr/bin/python3
+
+# Fails if some of the packages are missing and cannot be installed.
+install_debian_packages() {
+  command -v apt-get >/dev/null || return 1
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || return 1
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Makes the environment of cluster/environment.yml inside the checkout, and puts its tools first.
+use_conda() {
+  local tool prefix=$PWD/.environment
+  if ! cmp -s cluster/environment.yml "$prefix/environment.yml"; then
+    tool=$(command -v micromamba mamba conda | head -n 1)
+    [[ -n $tool ]] || return 1
+    echo "Making a conda-forge environment in $prefix" >&2
+    rm -rf "$prefix"
+    "$tool" env create --yes --quiet --prefix "$prefix" --file cluster/environment.yml >&2 || return 1
+    cp cluster/environment.yml "$prefix/environment.yml"
+  fi
+  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig
+  export CC=$prefix/bin/gcc CXX=$prefix/bin/g++ HFM_PYTHON=$prefix/bin/python
+}
+
+# Gets Debian's packages of these names, or else the conda environment. With neither, loaded modules may still do.
+get_dependencies() {
+  if [[ -d .environment ]] || ! install_debian_packages "$@"; then
+    use_conda || HFM_PYTHON=python3
+  fi
+}
+
+# Builds these targets in build/. Each folder is compiled as one unit, which takes a third of the time.
+build() {
+  local options=()
+  if [[ ! -f build/CMakeCache.txt ]]; then
+    options=(-DCMAKE_UNITY_BUILD=ON)
+    if command -v ninja >/dev/null; then options+=(-G Ninja); fi
+  fi
+  if ! cmake -B build "${options[@]}" --log-level=WARNING >&2; then
+    echo "hfm needs these packages, or modules with the same libraries: ${build_packages[*]}" >&2
+    echo "Without root, install micromamba or conda and run this again. It then uses cluster/environment.yml." >&2
+    return 1
+  fi
+  cmake --build build --parallel "$(nproc)" --target "$@" >&2
+}

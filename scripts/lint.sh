@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs the linters on all code, and the type checker on the scripts. .ci/run installs them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+git ls-files -z '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.sh' '*.sbatch' .ci/run | xargs -0 shellcheck --external-sources
+ruff check --quiet
+ruff format --quiet --diff
+mypy --strict --ignore-missing-imports --allow-subclassing-any scripts
+scripts/check_includes.py
+
+# Clang reads each folder as one unit, so that it parses the libraries' headers once for each.
+cmake -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_UNITY_BUILD=ON --log-level=WARNING >/dev/null
+run-clang-tidy -p build/lint -quiet -j "$(nproc)" -config-file .clang-tidy >build/lint/log 2>&1 ||
+  { grep -A3 -E 'error:|warning:' build/lint/log; exit 1; }

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test. Those on public data need HFM_DATA to name its folder.
+set -euo pipefail
+if [[ -n ${HFM_DATA:-} ]]; then HFM_DATA=$(realpath "$HFM_DATA"); fi
+cd "$(dirname "$0")/.."
+source scripts/dependencies.sh
+
+get_dependencies "${build_packages[@]}" "${test_packages[@]}"
+if ((EUID == 0)); then install_debian_packages "${optional_test_packages[@]}" || true; fi
+build all
+ctest --test-dir build --output-on-failure --parallel "$(nproc)"
+"$HFM_PYTHON" -m pytest tests/commands -q -rs --numprocesses 2 --dist loadfile --durations 10
