@@ -15,7 +15,11 @@ namespace {
 
 Curve cag_curve(const AnndResult& result) {
   Curve curve{"Characteristic accuracy graph", "share of the points that are nodes", "accuracy"};
+  size_t next = 0;
   for (const CagPoint& point : result.cag) {
+    // The graph bends at its start, so about 60 sizes in equal ratios draw it.
+    if (point.size < next && point.size < result.points) continue;
+    next = point.size + point.size / 8;
     curve.x.push_back(double(point.size) / double(result.points));
     curve.y.push_back(point.accuracy.value);
   }

@@ -12,8 +12,8 @@ namespace {
 /// Slurm looks at the clock every 30 s, so the warning comes up to that much earlier.
 constexpr int kLongestWarning = 120, kShortestWarning = 15;
 
-// Filled in with the most requeues, the seconds that the work gets to save itself, and the command.
-constexpr std::string_view kSupervisor = R"sh(
+// Filled in with the most requeues.
+constexpr std::string_view kRequeue = R"sh(
 requeue() {{
   # A job that was cancelled stays so, and one that Slurm has requeued needs nothing.
   [ "$(squeue --noheader --jobs="$job" --format=%T)" = RUNNING ] || return
@@ -25,15 +25,20 @@ requeue() {{
   # Slurm would otherwise hold it back for two minutes.
   scontrol requeue "$job" && scontrol update JobId="$job" StartTime=now+5
 }}
+trap 'requeue; exit 75' USR1
+
+)sh";
+
+// Filled in with the seconds that the work gets to save itself before the job is requeued anyway, and the command.
+constexpr std::string_view kSupervisor = R"sh(
 warn() {{
   kill -USR1 "$work"
-  (sleep {1} && requeue) &
+  (sleep {0} && requeue) &
 }}
-
-{2} &
+{1} &
 work=$!
 trap warn USR1
-trap 'kill -0 "$work"' TERM
+trap : TERM
 while :; do
   wait "$work"
   status=$?
@@ -116,6 +121,7 @@ std::string batch_script(const Cluster& cluster, const Batch& batch) {
     script += fmt::format("exec >>{}-\"$job\".log 2>&1\n", shell_quoted((batch.logs / batch.name).string()));
   }
   script += "export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1} SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}\n";
+  if (!batch.alone) script += fmt::format(kRequeue, cluster.requeues);
   if (!cluster.setup.empty()) script += fmt::format("set -e\n{}\nset +e\n", joined(cluster.setup, "\n"));
   script += fmt::format("cd {} || exit\n", shell_quoted(batch.folder.string()));
 
@@ -126,7 +132,7 @@ std::string batch_script(const Cluster& cluster, const Batch& batch) {
   }
   if (batch.alone) return script + fmt::format("exec {}\n", joined(words, " "));
   words.insert(words.begin(), launcher_text(cluster));
-  return script + fmt::format(kSupervisor, cluster.requeues, warning * 2 / 3, joined(words, " "));
+  return script + fmt::format(kSupervisor, warning * 2 / 3, joined(words, " "));
 }
 
 }  // namespace hfm

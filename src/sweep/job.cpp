@@ -55,20 +55,14 @@ Dimension& dimension_named(Branch& branch, const std::string& name, const std::s
 
 void read_entry(const TomlEntry& entry, const Path& folder, Branch& branch);
 
-/// A case with the name of an earlier one, as from an included file, adds to it.
-void read_case(const TomlEntry& table, const Path& folder, Dimension& dimension) {
+/// A case with the name of an earlier one, as from an included file, adds to it. Returns the name.
+std::string read_case(const TomlEntry& table, const Path& folder, Dimension& dimension) {
   if (table.kind != TomlEntry::Kind::table) refuse("{}: a case must be a table, such as [[cases]]", table.origin);
   const auto name = std::ranges::find(table.items, "name", &TomlEntry::key);
   const bool named = name != table.items.end();
   const Choices choices = named ? Choices{{dimension.name, name->joined_text(",")}} : Choices();
   const auto earlier =
       named ? std::ranges::find(dimension.branches, choices, &Branch::choices) : dimension.branches.end();
-  if (earlier != dimension.branches.end() && !earlier->assignments.empty()) {
-    const auto file_of = [](const std::string& origin) { return origin.substr(0, origin.rfind(", line ")); };
-    if (file_of(earlier->assignments.back().origin) == file_of(table.origin)) {
-      refuse("{}: two cases are named '{}'", table.origin, choices[0].second);
-    }
-  }
   Branch& branch = earlier != dimension.branches.end() ? *earlier : dimension.branches.emplace_back(Branch{choices});
   for (const TomlEntry& entry : table.items) {
     if (entry.key == "name") continue;
@@ -76,6 +70,7 @@ void read_case(const TomlEntry& table, const Path& folder, Dimension& dimension)
     read_entry(entry, folder, branch);
     if (!named && branch.assignments.size() > before) branch.choices.emplace_back(entry.key, entry.joined_text(","));
   }
+  return named ? choices[0].second : "";
 }
 
 void read_entry(const TomlEntry& entry, const Path& folder, Branch& branch) {
@@ -91,7 +86,11 @@ void read_entry(const TomlEntry& entry, const Path& folder, Branch& branch) {
   if (items.empty()) refuse("{}: {} has no values", entry.origin, key);
   Dimension& dimension = dimension_named(branch, swept ? key : "case", entry.origin);
   if (!swept || items[0].kind == TomlEntry::Kind::table) {
-    for (const TomlEntry& table : items) read_case(table, folder, dimension);
+    std::set<std::string> names;
+    for (const TomlEntry& table : items) {
+      const std::string name = read_case(table, folder, dimension);
+      if (!name.empty() && !names.insert(name).second) refuse("{}: two cases are named '{}'", table.origin, name);
+    }
     return;
   }
   dimension.branches.clear();

@@ -14,7 +14,9 @@ constexpr size_t kMostPictures = 12, kMostTableRows = 2000, kMostFailures = 100;
 
 std::string spread_text(Spread spread) {
   if (!(spread.deviation > 0)) return figure_text(spread.mean);
-  return fmt::format("{} ± {:.2g}", figure_text(spread.mean), spread.deviation);
+  const double size = std::max(std::abs(spread.mean), spread.deviation);
+  const int decimals = size >= 100 ? 1 : size >= 0.01 ? 3 : 3 - int(std::log10(size));
+  return fmt::format("{0:.{2}f} ± {1:.{2}f}", spread.mean, spread.deviation, decimals);
 }
 
 void add_headlines(Page& page, const Results& results) {

@@ -1,0 +1,32 @@
+"""Every job that the project ships runs, at a small size."""
+
+from pathlib import Path
+
+import pytest
+from sweeps import rows
+
+JOBS = Path(__file__).resolve().parents[2] / "jobs"
+LEARNING = ["learn.rounds=3", "learn.patches=300", "learn.images=20"]
+CLASSIFYING = [*LEARNING, "test_views.count=80", "views.count=120"]
+SMALL = {
+    "classification": CLASSIFYING,
+    "figure-5.3": ["test_views.count=200"],
+    "figure-6.3": CLASSIFYING,
+    "figure-6.4": CLASSIFYING,
+    "figure-6.6": [*CLASSIFYING, "head.units=40"],
+    "figure-6.8": CLASSIFYING,
+    "figure-6.10": [*CLASSIFYING, "head.units=40", "classify.unknown_views=80"],
+    "figure-7.4": [*LEARNING, "views.count=120", "scenes.count=3"],
+    "table-5.2": ["test_views.count=200"],
+    "table-5.3": [*LEARNING, "test_views.count=200"],
+    "table-6.4": [*CLASSIFYING, "head.units=40", "classify.unknown_views=80"],
+}
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("job", sorted(JOBS.rglob("*.toml")), ids=lambda job: job.stem)
+def test_a_job_runs(hfm, tmp_path, job):
+    assert hfm("run", job, "--dry-run")["cells"] > 0
+    smaller = [word for setting in SMALL.get(job.stem, []) for word in ("--set", setting)]
+    reply = hfm("run", job, "-o", tmp_path, "--limit", 2, *smaller)
+    assert reply["done"] == reply["cells"] == len(rows(tmp_path / "results.csv"))
