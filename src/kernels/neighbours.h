@@ -18,6 +18,9 @@ constexpr size_t kKeyOverrun = 8;
 size_t append_near_keys(std::span<const double> distances, const int64_t* labels, int64_t label_mask, int64_t limit,
                         int64_t* out);
 
+/// Copies the keys that are at most `limit`, and returns their number. `out` must have room for all.
+size_t copy_near_keys(std::span<const int64_t> keys, int64_t limit, int64_t* out);
+
 /// The least of the distances whose label is not `own`; infinity if there is none.
 double least_to_others(std::span<const double> distances, const int64_t* labels, int64_t own);
 

@@ -24,15 +24,23 @@ constexpr size_t kBlockRows = kLanes >= 8 ? 6 : 2, kBlockStrips = kLanes == 16 ?
 /// Long rows go in stretches of this many words, which stay in the cache and whose sums fit 32 bits.
 constexpr size_t kStretch = 1024;
 
+/// Keeps a sum's update in its place. GCC would make all the products of a block first, and run out of registers.
+HWY_INLINE Int32s in_order(Int32s sum) {
+#if HWY_ARCH_X86
+  asm volatile("" : "+v"(sum.raw));
+#endif
+  return sum;
+}
+
 struct ByteDot {
   using Word = int32_t;
-  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dot4(sum, a, b); }
+  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return in_order(add_dot4(sum, a, b)); }
 };
 
 /// For pixels without VNNI, whose byte products would saturate: both sides are widened to 16 bits first.
 struct WidenedDot {
   using Word = int32_t;
-  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return add_dot2(sum, a, b); }
+  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return in_order(add_dot2(sum, a, b)); }
 };
 
 template <class Real, Product kProduct>

@@ -1,6 +1,7 @@
 #include "measure/annd_ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -38,7 +39,7 @@ void NeighbourList::start(size_t label, Rounding rounding) {
 }
 
 void NeighbourList::offer(std::span<const double> distances, const int64_t* labels) {
-  if (size_ + distances.size() + kKeyOverrun > keys_.size()) prune();
+  if (size_ + distances.size() + kKeyOverrun > keys_.size() && !thin_out()) prune();
   size_ += append_near_keys(distances, labels, label_mask_, limit_, keys_.data() + size_);
 }
 
@@ -49,6 +50,29 @@ int64_t NeighbourList::last_tied_key(int64_t key) const {
   return std::bit_cast<int64_t>(squared * (1 + rounding_.relative) + slack) | label_mask_;
 }
 
+/// Drops far keys without sorting, at a limit guessed from a sample. Returns false, with nothing changed, if that would
+/// keep too few, or most of the surplus, as ties can make it.
+bool NeighbourList::thin_out() {
+  constexpr size_t kSample = 64;
+  constexpr size_t kMargin = 7;
+  const size_t guess = wanted_ * kSample / size_ + kMargin;
+  if (guess >= kSample) return false;
+  std::array<int64_t, kSample> sample{};
+  for (size_t i = 0; i < kSample; ++i) sample[i] = keys_[i * size_ / kSample];
+  sort_keys(sample);
+  const int64_t limit = last_tied_key(sample[guess]);
+  thread_local Buffer<int64_t> near;
+  near.resize(keys_.size());
+  if (copy_near_keys({keys_.data(), size_}, sample[guess], near.data()) < wanted_) return false;
+  const size_t kept = copy_near_keys({keys_.data(), size_}, limit, near.data());
+  if (kept > (wanted_ + size_) / 2) return false;
+  keys_.swap(near);
+  size_ = kept;
+  limit_ = std::min(limit_, limit);
+  return true;
+}
+
+/// Keeps the wanted keys, sorted, and counts those that tie with the last.
 void NeighbourList::prune() {
   sort_keys({keys_.data(), size_});
   if (size_ <= wanted_) return;
@@ -88,6 +112,7 @@ size_t NeighbourList::visit_ties(const Visit& visit) const {
 }
 
 Estimate NeighbourList::finish(const RankSums& sums) {
+  thin_out();
   prune();
   Census::Ranking ranking{.label = label_};
   ranking.seen = visit_ties([&](size_t before, size_t size, const auto& each) {

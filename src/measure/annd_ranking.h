@@ -36,11 +36,16 @@ class NeighbourList {
   void start(size_t label, Rounding rounding);
   /// Takes up to `Tile::kMostColumns` squared distances, with the labels of their points.
   void offer(std::span<const double> distances, const int64_t* labels);
+  /// Fetches the place where `offer` will write. The lists of a batch are far larger than the cache.
+  void prefetch() const {
+    for (size_t ahead = 0; ahead < 24; ahead += 8) __builtin_prefetch(keys_.data() + size_ + ahead, 1);
+  }
   /// Once every point has been offered: ranks them, with ties shared.
   Estimate finish(const RankSums& sums);
 
  private:
   int64_t last_tied_key(int64_t key) const;
+  bool thin_out();
   void prune();
   template <class Visit>
   size_t visit_ties(const Visit& visit) const;

@@ -81,6 +81,7 @@ void NeighbourScan::take(const Tile& tile, size_t first_place) {
   const int64_t* labels = &labels_[first];
   for (size_t query = tile.rows.begin; query < tile.rows.end; ++query) {
     const std::span distances(tile.row(query), tile.columns.size());
+    lists_[std::min(query + 4, tile.rows.end - 1)].prefetch();
     lists_[query].offer(distances, labels);
     if (!details_) continue;
     QueryResult& result = results_[query];
