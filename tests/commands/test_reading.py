@@ -1,0 +1,239 @@
+"""Images and archives that other programs wrote read as a viewer shows them, each exactly once."""
+
+import collections
+import io
+import os
+import shutil
+import subprocess
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from samples import encoded, features_in, noise, rows_of, train_quickly, write_folder, write_tar, write_zip
+
+WIDTH, HEIGHT = 48, 32
+
+
+def model_of_size(hfm, folder, width, height):
+    source = write_folder(folder / "one", {"a.png": encoded(noise(8, 8))})
+    sizes = [f"input.width={width}", f"input.height={height}", "layer1.width=1", "layer1.height=1"]
+    return train_quickly(hfm, source, folder / f"{width}x{height}.hfm", "input.color=rgb", *sizes)
+
+
+@pytest.fixture(scope="module")
+def model(hfm, tmp_path_factory):
+    return model_of_size(hfm, tmp_path_factory.mktemp("model"), WIDTH, HEIGHT)
+
+
+@pytest.fixture
+def read(hfm, model, tmp_path):
+    """The pixels of a source as height x width x 3, and the reasons why other images were left out, by id."""
+
+    def run(source, *options, model=model, ranks=None):
+        out = tmp_path / "pixels"
+        shutil.rmtree(out, ignore_errors=True)
+        counts = hfm(
+            "extract", source, "--model", model, "--layer=0", "--max-unreadable=1", "-o", out, *options, ranks=ranks
+        )
+        pixels = {name: planes.transpose(1, 2, 0) for name, planes in features_in(out).items()}
+        left_out = rows_of(out / "unreadable.csv") if counts["unreadable"] else []
+        assert (counts["images"], counts["unreadable"]) == (len(pixels), len(left_out))
+        return pixels, {row["id"]: row["reason"] for row in left_out}
+
+    return run
+
+
+def as_shown(file, page=1):
+    """Pillow's picture: upright, on black, and with 16 bits scaled."""
+    with Image.open(file) as stored:
+        stored.seek(page - 1)
+        image = ImageOps.exif_transpose(stored)
+    if image.mode.startswith("I"):
+        deep = np.asarray(image)
+        return np.dstack([np.where(deep == image.info.get("transparency"), 0, deep / 257)] * 3)
+    pixels = np.asarray(image.convert("RGBA"), float)
+    return pixels[..., :3] * pixels[..., 3:] / 255
+
+
+def smooth(width=WIDTH, height=HEIGHT):
+    return Image.merge("RGBA", [Image.fromarray(noise(5, 7, seed=i)).resize((width, height)) for i in range(4)])
+
+
+def test_public_files_of_many_kinds_match_pillow(hfm, read, data, tmp_path):
+    root = data / "formats"
+    files = [path for path in root.glob("*/*") if path.suffix not in ("", ".txt", ".LICENSE", ".README")]
+    # Where Pillow is wrong or gives up, another file of the same suite holds the same picture.
+    twins = {"pal4rle.bmp": "pal4.bmp", "rgb32bf.bmp": "rgb24.bmp"}
+    shown = {}
+    for path in files:
+        twin = path.with_name(twins.get(path.name, path.name))
+        with Image.open(twin) as image:
+            for page in range(1, 1 + (image.n_frames if image.format == "TIFF" else 1)):
+                shown[str(path.relative_to(root)) + (f"#{page}" if page > 1 else "")] = as_shown(twin, page)
+    # Pillow does not scale the transparent grey of this 4-bit file, which is white.
+    shown["pngsuite/tbbn0g04.png"] %= 255
+    pixels, left_out = read(root)
+    assert len(files) > 200
+    assert (set(pixels), left_out) == (set(shown), {})
+
+    by_size = collections.defaultdict(list)
+    for name, picture in shown.items():
+        by_size[picture.shape[1::-1]].append(name)
+    for size, names in by_size.items():
+        (tmp_path / "list.csv").write_text("\n".join(["path", *{name.split("#")[0] for name in names}]))
+        pixels, _ = read(tmp_path / "list.csv", "--root", root, model=model_of_size(hfm, tmp_path, *size))
+        errors = {name: np.abs(pixels[name] - shown[name]).mean() for name in names}
+        assert max(errors.values()) < 0.5, errors
+
+
+def test_every_mode_and_orientation_that_pillow_writes(read, tmp_path):
+    modes = {"png": "1 L LA P RGB RGBA", "jpeg": "L RGB CMYK", "bmp": "1 L P RGB", "ppm": "1 L RGB", "webp": "RGB RGBA"}
+    modes["tiff"] = "1 L LA P RGB RGBA CMYK"
+    files = {f"{mode}.{kind}": encoded(smooth().convert(mode), kind) for kind in modes for mode in modes[kind].split()}
+    files["progressive.JPG"] = encoded(smooth().convert("RGB"), "JPEG", progressive=True)
+    files["really-a-jpeg.png"] = files["really-a-jpeg.dat"] = files["RGB.jpeg"]
+    files["lzw.tif"] = encoded(smooth(), "TIFF", compression="tiff_lzw")
+    for kind in ("png", "tiff"):
+        files[f"deep.{kind}"] = encoded(noise(HEIGHT, WIDTH).astype(np.uint16) * 250, kind)
+    shown = {name: as_shown(io.BytesIO(file)) for name, file in files.items()}
+    for orientation in range(2, 9):
+        stored = smooth(*((HEIGHT, WIDTH) if orientation >= 5 else (WIDTH, HEIGHT))).convert("RGB")
+        exif = Image.Exif()
+        exif[0x112] = orientation
+        for kind in ("png", "jpeg", "webp"):
+            files[f"{orientation}.{kind}"] = encoded(stored, kind, exif=exif)
+            shown[f"{orientation}.{kind}"] = as_shown(io.BytesIO(files[f"{orientation}.{kind}"]))
+        for mode in ("RGB", "CMYK"):
+            files[f"{orientation}-{mode}.tif"] = encoded(stored.convert(mode), "TIFF", exif=exif)
+            shown[f"{orientation}-{mode}.tif"] = shown[f"{orientation}.png"]
+    for name, white in [("fractions.tif", 1), ("floats.tif", 255)]:
+        files[name] = encoded(noise(HEIGHT, WIDTH) * np.float32(white / 255), "TIFF")
+        shown[name] = noise(HEIGHT, WIDTH, 1)
+
+    pixels, left_out = read(write_folder(tmp_path / "images", files))
+    assert left_out == {}
+    assert [name for name in files if np.abs(pixels[name] - shown[name].astype(float)).mean() > 0.5] == []
+
+
+def test_a_large_jpeg_decoded_small_shows_the_same(read, tmp_path):
+    files = {
+        f"{scale}.jpg": encoded(smooth(WIDTH * scale + 3, HEIGHT * scale + 5).convert("RGB"), "JPEG")
+        for scale in (4, 9, 20)
+    }
+    files |= {name + ".png": encoded(Image.open(io.BytesIO(file))) for name, file in files.items()}
+    pixels, _ = read(write_folder(tmp_path / "images", files))
+    for scale in (4, 9, 20):
+        assert np.abs(pixels[f"{scale}.jpg"] - pixels[f"{scale}.jpg.png"].astype(float)).mean() < 2
+
+
+def test_cut_and_foreign_files_are_named_with_the_cause(hfm, model, read, tmp_path):
+    picture = Image.fromarray(noise(HEIGHT, WIDTH, 3))
+    whole = {kind: encoded(picture, kind) for kind in ("jpeg", "png", "tiff", "webp", "bmp", "ppm")}
+    whole["progressive.jpg"] = encoded(picture, "JPEG", progressive=True)
+    cut = {
+        f"{share}.{kind}": file[: int(len(file) * share)] for kind, file in whole.items() for share in (0.3, 0.6, 0.98)
+    }
+    cut["between-scans.jpg"] = whole["progressive.jpg"][: whole["progressive.jpg"].rindex(b"\xff\xda")]
+    cut["closed-early.jpg"] = cut["0.6.jpeg"] + b"\xff\xd9"
+    good = {"no-end-marker.jpg": whole["jpeg"][:-2], "trailer.jpg": whole["jpeg"] + b"more"}
+    other = {"a.gif": encoded(picture, "GIF"), "a.nef": whole["tiff"], "empty.png": b"", "page.jpg": b"<html>"}
+    source = write_folder(tmp_path / "images", cut | good | other)
+    pixels, left_out = read(source)
+    assert set(pixels) == set(good)
+    assert [name for name in cut if "cut short" not in left_out[name]] == []
+    assert "GIF format is not read" in left_out["a.gif"]
+    assert ".nef format is not read" in left_out["a.nef"]
+    assert "--max-unreadable" in hfm.refusal("extract", source, "--model", model, "-o", tmp_path / "out")
+
+
+@pytest.mark.parametrize("pack", ["folder", "a.tar", "a.tar.gz", "a.zip"])
+def test_each_page_of_a_tiff_is_an_image(read, tmp_path, pack):
+    pages = [Image.new("L", (WIDTH, HEIGHT), value) for value in (10, 20, 30)]
+    stack = encoded(pages[0], "TIFF", save_all=True, append_images=pages[1:])
+    write = {"folder": write_folder, "a.zip": write_zip}.get(pack, write_tar)
+    pixels, left_out = read(write(tmp_path / pack, {"stack.tif": stack, "misnamed.png": stack}))
+    assert {name: image.mean() for name, image in pixels.items()} == {
+        "stack.tif": 10,
+        "stack.tif#2": 20,
+        "stack.tif#3": 30,
+    }
+    assert "3 pages" in left_out["misnamed.png"]
+
+
+@pytest.mark.parametrize("layout", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_long_names_and_links_in_tar_files(read, tmp_path, layout):
+    long = "é" * 40 + "/" + "n" * 90 + ".png"
+    members = {"./" + long: encoded(noise(4, 4)), "b/blob": encoded(noise(4, 4, seed=1))}
+    members |= {"b/hard.png": (tarfile.LNKTYPE, "./b/blob"), "c/soft.png": (tarfile.SYMTYPE, "../b/hard.png")}
+    members |= {"c/lost.png": (tarfile.SYMTYPE, "../../elsewhere.png"), "d.png": (tarfile.DIRTYPE, "")}
+    pixels, left_out = read(write_tar(tmp_path / "a.tar", members, format=layout))
+    assert list(pixels) == [long, "b/blob", "b/hard.png", "c/soft.png"]
+    assert (pixels["c/soft.png"] == pixels["b/blob"]).all()
+    assert "link" in left_out.pop("c/lost.png")
+    assert left_out == {}
+
+
+def test_damaged_and_oversized_zip_members_are_left_out(read, tmp_path):
+    image = encoded(noise(4, 4))
+    path = write_zip(tmp_path / "a.zip", {"changed.png": image, "good.png": image}, zipfile.ZIP_STORED)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("bzip2.png", image, zipfile.ZIP_BZIP2)
+        archive.writestr("huge.png", image, zipfile.ZIP_DEFLATED)
+        archive.getinfo("huge.png").file_size = 1 << 40
+    path.write_bytes(path.read_bytes().replace(b"IEND", b"IENd", 1))
+    pixels, left_out = read(path)
+    assert list(pixels) == ["good.png"]
+    assert "checksum" in left_out["changed.png"]
+    assert "only deflate" in left_out["bzip2.png"]
+    assert "past the limit" in left_out["huge.png"]
+
+
+def numbered(number):
+    return b"P6 1 1 255\n" + number.to_bytes(3, "big")
+
+
+def numbers_in(pixels):
+    return [int.from_bytes(image[0, 0].tobytes(), "big") for image in pixels.values()]
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    """1,000 numbered images in 200 uneven shards of all kinds, of which the first holds half and some are empty."""
+    folder = tmp_path_factory.mktemp("shards")
+    ends = [0, *sorted(np.random.default_rng(1).integers(500, 1000, 199).tolist()), 1000]
+    for shard in range(200):
+        members = {f"{number % 3}/{number}.ppm": numbered(number) for number in range(ends[shard], ends[shard + 1])}
+        ending = ("tar", "tar.gz", "zip")[shard % 3]
+        (write_zip if ending == "zip" else write_tar)(folder / f"shard-{shard}.{ending}", members)
+    return folder
+
+
+@pytest.mark.parametrize("ranks", [None, 2, 3])
+def test_every_image_is_read_exactly_once(read, shards, ranks):
+    assert numbers_in(read(shards / "shard-*", ranks=ranks)[0]) == list(range(1000))
+    if ranks == 3:
+        assert numbers_in(read(shards / "shard-0.tar", ranks=ranks)[0]) == list(range(500))
+
+
+def test_many_shards_need_few_open_files(hfm, model, shards, tmp_path):
+    command = hfm.command("extract", shards, "--model", model, "-o", tmp_path / "out", "--threads=2")
+    subprocess.run(["sh", "-c", 'ulimit -n 24; exec "$@"', "sh", *command], check=True, capture_output=True)
+    assert len(features_in(tmp_path / "out")) == 1000
+
+
+def test_a_cut_shard_is_named_by_whichever_rank_finds_it(hfm, model, shards, tmp_path):
+    cut = shutil.copy(shards / "shard-0.tar", tmp_path / "cut.tar")
+    os.truncate(cut, 100 * 1024)
+    line = hfm.refusal("extract", shards, cut, "--model", model, "-o", tmp_path / "out", ranks=2)
+    assert "cut.tar: the tar file is cut short" in line
+    assert not (tmp_path / "out").exists()
+
+
+def test_training_takes_the_range_of_a_12_bit_camera(hfm, read, tmp_path):
+    ramp = np.linspace(0, 4095, WIDTH * HEIGHT).reshape(HEIGHT, WIDTH).astype(np.uint16)
+    source = write_folder(tmp_path / "images", {"bright.png": encoded(ramp), "dim.tif": encoded(ramp // 4, "TIFF")})
+    model = train_quickly(hfm, source, tmp_path / "deep.hfm", f"input.width={WIDTH}", f"input.height={HEIGHT}")
+    assert [image.max() for image in read(source, model=model)[0].values()] == [255, 64]
+    assert read(source / "dim.tif", model=model)[0].popitem()[1].max() == 64
