@@ -15,12 +15,17 @@ namespace hfm {
 struct Prediction {
   int label = 0;
   float score = 0;  ///< Higher is surer.
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& label& score;
+  }
 };
 
 /// A trained classifier of pixels, activities or real features. Any thread may use it.
 class Head {
  public:
-  Head() = default;
+  explicit Head(Bundle arrays) : arrays_(std::move(arrays)) {}
   Head(const Head&) = delete;
   Head& operator=(const Head&) = delete;
   virtual ~Head() = default;
@@ -29,23 +34,28 @@ class Head {
   virtual std::vector<Prediction> predict(const Features& features) const = 0;
   /// The stored vectors with which each row is compared.
   virtual size_t units() const = 0;
-  /// Adds arrays named `head/...`.
-  virtual void save(Bundle& bundle) const = 0;
+  /// What it is made from, all named `head/...`. View-tuned units are `head/units` and `head/labels`.
+  const Bundle& arrays() const { return arrays_; }
+
+ private:
+  Bundle arrays_;
 };
 
 using SharedHead = std::shared_ptr<const Head>;
 
 struct FittedHead {
   SharedHead head;   ///< From all the examples.
-  SharedHead trial;  ///< From those that are not held out; null if none is.
+  SharedHead trial;  ///< From those that are not held out; null unless it was asked for.
 };
 
-/// Fits a head, which every rank gets. Collective. `held_out` is empty, or has a flag for each example.
-/// Both heads are null for the kind `none`.
+/// Refuses fewer units than the classes need.
+void check_units(const HeadSettings& settings, size_t classes);
+
+/// Fits a head, which every rank gets. Collective. Both heads are null for the kind `none`.
 FittedHead fit_head(const Group& group, const HeadSettings& settings, const Examples& examples, uint64_t seed,
-                    const std::vector<bool>& held_out = {});
+                    bool with_trial = false);
 
 /// Refuses arrays that are missing, or do not suit the features and the number of classes.
-SharedHead load_head(const Bundle& bundle, HeadKind kind, Shape shape, Encoding encoding, int classes);
+SharedHead make_head(Bundle arrays, HeadKind kind, const FeatureSpace& space);
 
 }  // namespace hfm

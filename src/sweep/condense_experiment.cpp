@@ -67,8 +67,7 @@ class PlanePicture {
   }
 
   void mark_units(const Head& head) {
-    Bundle saved;
-    head.save(saved);
+    const Bundle& saved = head.arrays();
     const auto found = saved.arrays.find("head/units");
     if (found == saved.arrays.end() || found->second.dtype != dtype_of<float>()) return;
     const std::span<const float> centres = found->second.values<float>();

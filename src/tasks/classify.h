@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "io/source.h"
+#include "io/store.h"
 #include "measure/confusion.h"
 #include "measure/precision_recall.h"
 #include "tasks/image_pass.h"
@@ -16,6 +17,7 @@ struct ClassifyOptions {
   SharedSource unknown;             ///< Optional: images of no class, for the precision–recall curve of rejection.
   bool reject = false;              ///< Mark answers below the threshold.
   std::optional<double> threshold;  ///< In place of the model's; it implies `reject`.
+  Store* store = nullptr;           ///< Optional: shares the features with other calls.
   Destination output;               ///< Optional: the predictions.
   Destination confusion, curve;     ///< Optional: the confusion matrix and the precision–recall curve, as CSV.
 };
@@ -28,6 +30,7 @@ struct ClassifyResult {
   std::optional<double> threshold;  ///< The one used, if answers were rejected.
   size_t rejected = 0, unknown_rejected = 0;
   std::vector<size_t> answers;  ///< How many images got each of the model's labels, and were not rejected.
+  std::vector<std::pair<size_t, Prediction>> first;  ///< The first few images that were read, with their answers.
 
   /// `images`, `unreadable`; `accuracy` where there is truth; `rejection_ap` and `rejection_ap_lenient` with unknown
   /// images; `threshold` and `rejected` when rejecting. All are single numbers.

@@ -30,7 +30,8 @@ struct Model {
 
   bool is_detector() const { return !detector.arrays.empty(); }
   /// The layer that the head reads.
-  int head_layer() const { return recipe.head.layer < 0 ? network.depth() : recipe.head.layer; }
+  int head_layer() const;
+  FeatureSpace head_space() const;
   /// Pixels of the input's size through the network and the head, with this rank's threads.
   std::vector<Prediction> predict(const Features& pixels) const;
   /// Changes whenever anything in the model does. It reads the whole model, so keep the answer.

@@ -26,6 +26,7 @@ struct TrainOptions {
 struct TrainResult {
   Model model;
   ImageCount count;
+  size_t used = 0;  ///< The images that were read: of a large source, no more than the views can show.
   size_t views = 0;
   /// The accuracy, on views of `held_out` source images, of a head that was fitted without them.
   std::optional<double> estimated_accuracy;

@@ -19,9 +19,10 @@ InputSettings resolve_input(const Group& group, const Source& source, InputSetti
 
 /// Learns one layer after the other from views of the images whose class is not −1. `recipe.input` must be resolved.
 /// With a store, each layer's profiles are kept there; `clutter_key` then says what the clutter is.
-/// Collective; every rank gets the network.
-Network learn_network(const Group& group, const Source& source, std::span<const int> class_of_image,
-                      const Recipe& recipe, const Clutter& clutter, uint64_t seed, Store* store = nullptr,
+/// Where a layer takes its theta from the images, that is written into `recipe`. Collective; every rank gets the
+/// network.
+Network learn_network(const Group& group, const Source& source, std::span<const int> class_of_image, Recipe& recipe,
+                      const Clutter& clutter, uint64_t seed, Store* store = nullptr,
                       const std::string& clutter_key = "");
 
 }  // namespace hfm

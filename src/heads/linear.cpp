@@ -1,0 +1,257 @@
+#include "heads/linear.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "heads/arrays.h"
+#include "heads/gram.h"
+#include "parallel/messages.h"
+#include "parallel/threads.h"
+
+namespace hfm {
+namespace {
+
+/// What the functions are fitted to: for each example, the columns that are not 0.
+struct Targets {
+  size_t columns;
+  std::vector<std::vector<std::pair<size_t, double>>> rows;
+  double base = 0;  ///< Added to them all.
+
+  Targets(const Examples& examples, std::span<const float> given)
+      : columns(given.empty() ? size_t(examples.classes) : given.size() / examples.size()), rows(examples.size()) {
+    constexpr double kOwn = 0.9, kOther = 0.1;
+    for (size_t place = 0; place < given.size(); ++place) {
+      if (given[place] != 0) rows[place / columns].emplace_back(place % columns, given[place]);
+    }
+    if (!given.empty()) return;
+    base = kOther;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      if (examples.labels[row] != Examples::kClutter) rows[row].emplace_back(examples.labels[row], kOwn - kOther);
+    }
+  }
+};
+
+/// Floats lose this offset before they are multiplied, or their mean would take the precision. Bytes need none.
+arma::fvec rough_mean(const Group& group, const Examples& examples, const std::vector<size_t>& indices) {
+  constexpr size_t kSample = 64;
+  if (examples.encoding != Encoding::real) return arma::zeros<arma::fvec>(examples.shape.cells());
+  std::vector<size_t> spread(std::min(kSample, indices.size()));
+  for (size_t i = 0; i < spread.size(); ++i) spread[i] = indices[i * indices.size() / spread.size()];
+  Features sample = examples.gather(group, spread);
+  return arma::mean(arma::fmat(sample.real_row(0), examples.shape.cells(), sample.rows, false), 1);
+}
+
+/// Takes weights on stored cells, a column for each function, and the means of the cells and of the targets.
+LinearFunctions functions_from(arma::fmat weights, const arma::vec& mean, const arma::vec& mean_target,
+                               Encoding encoding) {
+  LinearFunctions functions;
+  for (size_t column = 0; column < weights.n_cols; ++column) {
+    const double at_mean = arma::dot(arma::conv_to<arma::vec>::from(weights.col(column)), mean);
+    functions.bias.push_back(float(mean_target[column] - at_mean));
+  }
+  weights /= float(scale_of(encoding));
+  functions.weights.assign(weights.begin(), weights.end());
+  return functions;
+}
+
+template <class Solve>
+LinearFunctions solved_on_root(const Group& group, Solve solve) {
+  LinearFunctions functions;
+  group.on_root([&] { functions = solve(); });
+  broadcast(group, functions.weights);
+  broadcast(group, functions.bias);
+  return functions;
+}
+
+/// The primal form: an equation for each cell, summed over blocks of examples, which the ranks divide.
+class CellEquations {
+ public:
+  CellEquations(const FeatureSpace& space, const Targets& targets, arma::fvec offset)
+      : space_(space),
+        targets_(targets),
+        offset_(std::move(offset)),
+        gram_(space.shape.cells()),
+        sums_(space.shape.cells(), targets.columns + 1, arma::fill::zeros),
+        target_sums_(targets.columns, arma::fill::zeros) {}
+
+  void add(const Group& group, const Examples& examples, std::span<const size_t> indices) {
+    const size_t most = space_.encoding == Encoding::real ? 1024 : 4096;
+    group.together([&] {
+      const Range mine = group.share(indices.size());
+      const size_t blocks = divide_up(mine.size(), most);
+      Progress progress("fitting the head", mine.size());
+      for (size_t block = 0; block < blocks; ++block) {
+        const Range range = share_of(mine.size(), block, blocks);
+        const std::span<const size_t> chosen = indices.subspan(mine.begin + range.begin, range.size());
+        const auto add =
+            space_.encoding == Encoding::real ? &CellEquations::add_block<float> : &CellEquations::add_block<uint8_t>;
+        (this->*add)(examples.read(chosen), chosen);
+        progress.advance(chosen.size());
+      }
+    });
+    gram_.collect(group);
+    group.sum(std::span(sums_.memptr(), sums_.n_elem));
+    if (!group.is_root()) sums_.zeros();
+    count_ += double(indices.size());
+    for (const size_t index : indices) {
+      for (const auto& [column, target] : targets_.rows[index]) target_sums_[column] += target;
+    }
+  }
+
+  LinearFunctions solve(size_t cells, double ridge) const {
+    const arma::vec mean = sums_.col(targets_.columns).head(cells) / count_;
+    const arma::mat right = sums_.submat(0, 0, arma::size(cells, targets_.columns)) - mean * target_sums_.t();
+    return functions_from(gram_.solve(mean, mean * (count_ / 2), ridge / count_, right),
+                          mean + arma::conv_to<arma::vec>::from(offset_.head(cells)),
+                          target_sums_ / count_ + targets_.base, space_.encoding);
+  }
+
+ private:
+  template <class Cell>
+  void add_block(const Features& block, std::span<const size_t> indices) {
+    constexpr size_t kStrip = 64 / sizeof(Cell);
+    const size_t cells = space_.shape.cells(), count = block.rows;
+    turned_.resize(block.bytes.size());
+    auto* turned = reinterpret_cast<Cell*>(turned_.data());
+    parallel_for(divide_up(cells, kStrip), [&](size_t strip) {
+      const size_t first = strip * kStrip, width = std::min(kStrip, cells - first);
+      std::array<std::array<Cell, kStrip>, kStrip> square;
+      for (size_t top = 0; top < count; top += kStrip) {
+        const size_t height = std::min(kStrip, count - top);
+        for (size_t row = 0; row < height; ++row) {
+          const Cell* values = reinterpret_cast<const Cell*>(block.row(top + row)) + first;
+          std::array<Cell, kStrip> line{};
+          std::copy_n(values, width, line.begin());
+          if constexpr (std::is_same_v<Cell, float>) {
+            std::transform(values, values + width, offset_.begin() + first, line.begin(), std::minus());
+          }
+          for (size_t i = 0; i < kStrip; ++i) square[i][row] = line[i];
+          const auto add_to = [&](size_t column, double factor) {
+            double* sums = sums_.colptr(column) + first;
+            for (size_t i = 0; i < width; ++i) sums[i] += factor * line[i];
+          };
+          add_to(targets_.columns, 1);
+          for (const auto& [column, target] : targets_.rows[indices[top + row]]) add_to(column, target);
+        }
+        for (size_t i = 0; i < width; ++i) std::copy_n(square[i].data(), height, turned + (first + i) * count + top);
+      }
+    });
+    gram_.add({turned, element_of(space_.encoding), cells, count}, {0, cells});
+  }
+
+  FeatureSpace space_;
+  const Targets& targets_;
+  arma::fvec offset_;
+  Gram gram_;
+  arma::mat sums_;  ///< Of the examples times each column of targets, and last of the examples alone.
+  arma::vec target_sums_;
+  double count_ = 0;
+  Buffer<uint8_t> turned_;
+};
+
+/// The dual form: an equation for each example. The ranks divide the Gram matrix.
+class ExampleEquations {
+ public:
+  ExampleEquations(const Group& group, const Examples& examples, const Targets& targets,
+                   const std::vector<size_t>& order, arma::fvec offset)
+      : features_(examples.gather(group, order)),
+        targets_(targets),
+        order_(order),
+        offset_(std::move(offset)),
+        gram_(order.size()) {
+    group.together([&] {
+      if (features_.encoding == Encoding::real) {
+        arma::fmat(features_.real_row(0), offset_.n_elem, features_.rows, false, true).each_col() -= offset_;
+      }
+      gram_.add(rows_of(features_), gram_.band_of(group));
+    });
+    gram_.collect(group);
+  }
+
+  /// For the first `count` examples.
+  LinearFunctions solve(size_t count, double ridge) const {
+    arma::vec row_means(count, arma::fill::zeros);
+    arma::mat targets(count, targets_.columns, arma::fill::zeros);
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t j = 0; j < i; ++j) row_means[j] += gram_.row(i)[j];
+      row_means[i] += std::accumulate(gram_.row(i), gram_.row(i) + i + 1, 0.0);
+      for (const auto& [column, target] : targets_.rows[order_[i]]) targets(i, column) = target;
+    }
+    row_means /= double(count);
+    const arma::rowvec mean_target = arma::mean(targets);
+    targets.each_row() -= mean_target;
+    arma::fmat dual =
+        gram_.solve(row_means - arma::mean(row_means) / 2, arma::ones(count), ridge / double(count), targets);
+    // Coefficients that sum to 0 give the same weights on plain as on centred examples. A last column gives the mean.
+    dual.each_row() -= arma::mean(dual);
+    dual.insert_cols(targets_.columns, arma::fvec(count, arma::fill::value(1 / float(count))));
+    const arma::fmat sums = combine(dual);
+    return functions_from(sums.head_cols(targets_.columns),
+                          arma::conv_to<arma::vec>::from(sums.col(targets_.columns) + offset_),
+                          mean_target.t() + targets_.base, features_.encoding);
+  }
+
+ private:
+  arma::fmat combine(const arma::fmat& coefficients) const {
+    constexpr size_t kBlock = 128;
+    const size_t cells = offset_.n_elem;
+    arma::fmat sums(cells, coefficients.n_cols, arma::fill::zeros), block;
+    for (size_t begin = 0; begin < coefficients.n_rows; begin += kBlock) {
+      block.set_size(cells, std::min<size_t>(kBlock, coefficients.n_rows - begin));
+      parallel_for(block.n_cols, [&](size_t i) { features_.values(begin + i, block.colptr(i)); });
+      sums += block * coefficients.rows(begin, begin + block.n_cols - 1);
+    }
+    return sums / float(scale_of(features_.encoding));
+  }
+
+  Features features_;
+  const Targets& targets_;
+  std::vector<size_t> order_;
+  arma::fvec offset_;
+  Gram gram_;
+};
+
+}  // namespace
+
+Bundle LinearFunctions::arrays() const {
+  Bundle bundle;
+  bundle.arrays["head/weights"] = Array::of(weights.data(), {bias.size(), weights.size() / bias.size()});
+  bundle.arrays["head/bias"] = Array::of(bias.data(), {bias.size()});
+  return bundle;
+}
+
+LinearFit fit_linear(const Group& group, const Examples& examples, double ridge, size_t trial_cells,
+                     std::span<const float> targets) {
+  const Targets wanted(examples, targets);
+  const size_t cells = examples.shape.cells(), count = examples.size();
+  const std::vector<size_t> kept = examples.part(false), held = examples.part(true);
+  const bool dual = count < cells;
+  group.together([&] {
+    const double rows = dual ? 2.0 * double(count) : 3.0 * double(std::min<size_t>(count, 4096));
+    require_memory(Gram::bytes(std::min(count, cells)) + rows * double(examples.row_bytes()) +
+                       32.0 * double(cells) * double(wanted.columns),
+                   fmt::format("least squares on {} views of {} features", count, cells),
+                   "lower views.count, head.units or the last layer's size");
+  });
+  LinearFit fit;
+  if (dual) {
+    if (trial_cells != 0 && trial_cells != cells) fail("a trial on some of the cells needs as many examples as cells");
+    std::vector<size_t> order = kept;
+    order.insert(order.end(), held.begin(), held.end());
+    const ExampleEquations equations(group, examples, wanted, order, rough_mean(group, examples, kept));
+    if (trial_cells > 0) fit.trial = solved_on_root(group, [&] { return equations.solve(kept.size(), ridge); });
+    fit.all = solved_on_root(group, [&] { return equations.solve(count, ridge); });
+  } else {
+    CellEquations equations(examples, wanted, rough_mean(group, examples, kept));
+    equations.add(group, examples, kept);
+    if (trial_cells > 0) fit.trial = solved_on_root(group, [&] { return equations.solve(trial_cells, ridge); });
+    if (!held.empty()) equations.add(group, examples, held);
+    fit.all = solved_on_root(group, [&] { return equations.solve(cells, ridge); });
+  }
+  return fit;
+}
+
+}  // namespace hfm
