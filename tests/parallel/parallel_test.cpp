@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "parallel/messages.h"
+#include "parallel/pieces.h"
+#include "parallel/threads.h"
+#include "support/testing.h"
+
+namespace hfm {
+namespace {
+
+TEST(Threads, EveryIndexOnceAndTheFirstErrorThrown) {
+  std::vector<std::atomic<int>> visits(1000);
+  parallel_for(100, [&](size_t outer) { parallel_for(10, [&](size_t inner) { ++visits[outer * 10 + inner]; }); });
+  EXPECT_TRUE(std::ranges::all_of(visits, [](const auto& count) { return count == 1; }));
+  const auto failing = [](size_t index) {
+    if (index >= 40) refuse("at {}", index);
+  };
+  EXPECT_EQ(refusal([&] { parallel_for(100, failing); }), "at 40");
+}
+
+TEST(GroupRanks, Collectives) {
+  const Group world = Group::world();
+  const auto words = all_gather(world, std::string(size_t(world.rank()), 'x'));
+  ASSERT_EQ(words.size(), size_t(world.size()));
+  EXPECT_EQ(words.back().size(), size_t(world.size() - 1));
+  std::array<int64_t, 2> sums{1, world.rank()};
+  world.sum(sums);
+  EXPECT_THAT(sums, testing::ElementsAre(world.size(), world.size() * (world.size() - 1) / 2));
+  EXPECT_EQ(world.split(world.rank() % 2).size(), (world.size() + 1 - world.rank() % 2) / 2);
+}
+
+TEST(GroupRanks, OneRanksErrorIsEveryRanks) {
+  const Group world = Group::world();
+  const auto last_fails = [&] {
+    if (world.rank() == world.size() - 1) refuse("the last one");
+  };
+  EXPECT_EQ(refusal([&] { world.together(last_fails); }), "the last one");
+  EXPECT_THROW(world.on_root([] { throw Stopped("signal"); }), Stopped);
+}
+
+TEST(GroupRanks, MessagesMayPassTwoGibibytes) {
+  const Group world = Group::world();
+  if (world.size() != 2) GTEST_SKIP() << "for two ranks";
+  constexpr size_t kSize = (size_t{1} << 31) + 5;
+  const auto is_marked = [](const std::string& bytes) {
+    return bytes.size() == kSize && bytes[0] == 'a' && bytes[kSize / 2] == 'b' && bytes.back() == 'c';
+  };
+  std::string bytes;
+  if (world.is_root()) {
+    bytes.resize(kSize);
+    bytes[0] = 'a', bytes[kSize / 2] = 'b', bytes.back() = 'c';
+    world.send(1, bytes);
+    bytes[0] = bytes[kSize / 2] = bytes.back() = 0;
+  } else {
+    bytes = world.receive(0);
+    EXPECT_TRUE(is_marked(bytes));
+  }
+  world.broadcast(bytes, 1);
+  EXPECT_TRUE(is_marked(bytes));
+}
+
+/// Each piece's result is its first item; `joined` gets them in order.
+PieceWork counting(size_t items, std::string& joined) {
+  return {.title = "counting",
+          .items = items,
+          .piece_size = 3,
+          .compute = [](const Piece& piece, const Group& /*team*/) { return std::to_string(piece.items.begin) + ","; },
+          .collect = [&joined](const Piece& /*piece*/, const std::string& result) { joined += result; }};
+}
+
+TEST(PiecesRanks, ResultsComeInOrderFromAnyTeams) {
+  const Group world = Group::world();
+  for (const int team_size : {1, 2, 3}) {
+    std::string joined;
+    PieceWork work = counting(10, joined);
+    work.team_size = team_size;
+    EXPECT_EQ(run_pieces(world, work), 4U);
+    EXPECT_EQ(joined, world.is_root() ? "0,3,6,9," : "");
+  }
+  std::string joined;
+  EXPECT_EQ(run_pieces(world, counting(0, joined)), 0U);
+}
+
+TEST(PiecesRanks, ABusyRankTakesNoMore) {
+  const Group world = Group::world();
+  if (world.size() == 1) GTEST_SKIP() << "for several ranks";
+  const ScratchFolder folder;
+  std::string joined;
+  PieceWork work = counting(60, joined);
+  size_t taken = 0;
+  // Rank 0 holds its piece until another rank has done the last, which a fixed dealing would never get to.
+  work.compute = [&](const Piece& piece, const Group& /*team*/) {
+    if (piece.items.end == 60) write_file(folder / "last", "");
+    for (int waits = 0; world.is_root() && waits < 3000 && !std::filesystem::exists(folder / "last"); ++waits) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    return std::to_string(++taken);
+  };
+  run_pieces(world, work);
+  EXPECT_TRUE(!world.is_root() || taken <= 1);
+}
+
+TEST(PiecesRanks, ResumingComputesOnlyWhatIsMissingOrTorn) {
+  const Group world = Group::world();
+  const ScratchFolder folder;
+  std::string joined;
+  PieceWork work = counting(15, joined);
+  work.checkpoint = folder / "pieces";
+  PieceWork failing = work;
+  failing.compute = [&](const Piece& piece, const Group& team) {
+    if (piece.index == 4) refuse("piece 4");
+    return work.compute(piece, team);
+  };
+  EXPECT_EQ(refusal([&] { run_pieces(world, failing); }), "piece 4");
+  EXPECT_EQ(joined, "");
+  world.on_root([&] { std::filesystem::resize_file(folder / "pieces/piece-1", 20); });
+  EXPECT_EQ(run_pieces(world, work), 2U);
+  EXPECT_EQ(joined, world.is_root() ? "0,3,6,9,12," : "");
+  EXPECT_EQ(run_pieces(world, work), 0U);
+  work.key = "other settings";
+  EXPECT_EQ(run_pieces(world, work), 5U);
+  world.on_root([&] { remove_checkpoint(work.checkpoint); });
+  EXPECT_FALSE(std::filesystem::exists(work.checkpoint));
+}
+
+}  // namespace
+}  // namespace hfm
