@@ -35,11 +35,11 @@ bool looks_like_formula(std::string_view text) {
   return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
 }
 
-/// Whether the comma in a number such as 1,234 could separate thousands.
+/// Whether the mark in a number such as 1,234 or 1.234 could separate thousands.
 bool may_group_thousands(std::string_view number) {
   if (number.starts_with('-')) number.remove_prefix(1);
-  const size_t comma = number.find(',');
-  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0';
+  const size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number[0] != '0';
 }
 
 /// The most frequent value (the larger of equals), and how often it occurs.
@@ -180,16 +180,21 @@ bool CsvReader::next() {
   return true;
 }
 
-bool CsvReader::commas_are_decimal() const {
-  if (separator_ == ';') return true;
-  const auto proves_it = [](const std::string& cell) {
-    return cell.find(',') != std::string::npos && cell_number(cell) && !may_group_thousands(cell);
+bool CsvReader::marks_decimals(char mark, size_t column) const {
+  if (mark == (separator_ == ';' ? ',' : '.')) return true;
+  const auto proves_it = [mark](const std::string& cell) {
+    return cell.find(mark) != std::string::npos && cell_number(cell) && !may_group_thousands(cell);
   };
+  bool beside_whole_numbers = false;
   Place place = top_;
   for (Row row; read_row(place, separator_, row);) {
+    row.cells.resize(row.count);
     if (std::ranges::any_of(row.cells, proves_it)) return true;
+    const std::string& cell = row.cells[std::min(column, row.count - 1)];
+    beside_whole_numbers |= cell.find(mark) == std::string::npos && cell_number(cell);
   }
-  return false;
+  // Points in every row of a column are a program's fixed three decimals.
+  return mark == '.' && !beside_whole_numbers;
 }
 
 double CsvReader::number(size_t column) {
@@ -199,7 +204,7 @@ double CsvReader::number(size_t column) {
   if (!value || !std::isfinite(*value)) reject(column, fmt::format("'{:.60}' is not a number", cell));
   const auto mark = std::ranges::find_if(cell, [](char letter) { return letter == '.' || letter == ','; });
   if (mark == cell.end() || *mark == decimal_mark_) return *value;
-  if (decimal_mark_ != 0 || (*mark == ',' && !commas_are_decimal())) {
+  if (decimal_mark_ != 0 || !marks_decimals(*mark, column)) {
     reject(column, fmt::format("the '{}' in '{}' could mark decimals or thousands; save all numbers with one decimal "
                                "mark and no thousands separator",
                                *mark, cell));

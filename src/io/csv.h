@@ -61,7 +61,7 @@ class CsvReader {
   std::vector<Row> first_rows(char separator) const;
   void choose_separator();
   void find_header();
-  bool commas_are_decimal() const;
+  bool marks_decimals(char mark, size_t column) const;
 
   std::string name_, bytes_;
   char separator_ = ',';

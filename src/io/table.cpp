@@ -24,6 +24,17 @@ bool names_a_column(const CsvReader& csv, const std::string& name) {
   return !cell_number(name) && !name.empty() && csv.find_column(name).has_value();
 }
 
+/// Whether a word of the first row stands again below it, as a label does and a column's name does not.
+bool has_recurring_word(CsvReader& csv) {
+  for (csv.restart(); csv.next();) {
+    for (size_t column = 0; column < csv.header().size(); ++column) {
+      const std::string& word = csv.header()[column];
+      if (word == csv.text(column) && !word.empty() && !cell_number(word)) return true;
+    }
+  }
+  return false;
+}
+
 /// Whether the first row names the columns. If it is a row of data with a fault, it must not pass for a header.
 bool has_header(CsvReader& csv, const TableOptions& options) {
   const std::vector<std::string>& first = csv.header();
@@ -42,13 +53,17 @@ bool has_header(CsvReader& csv, const TableOptions& options) {
       ++words_over_numbers;
     }
   }
-  // pandas numbers the columns of a bare array from 0. Spectra and years name columns by rising numbers.
-  const bool rising = std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
-  const bool counting = numbers.size() >= 3 && rising && numbers[0] == 0 &&
-                        numbers.back() == double(numbers.size() - 1) &&
-                        std::ranges::all_of(numbers, [](double number) { return number == std::floor(number); });
-  if (counting || words_over_numbers >= std::min(numbers.size() + 1, size_t{2})) return true;
-  return numbers.empty() || (rising && numbers.size() >= 4 && words_over_numbers > 0);
+  if (numbers.empty() || words_over_numbers >= 2) return true;
+  // Numbers can be names too: pandas counts the columns of a bare array from 0, and wavelengths and years rise.
+  if (std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end()) return false;
+  const auto is_whole = [](double number) { return number == std::floor(number); };
+  const bool counting =
+      numbers[0] == 0 && numbers.back() == double(numbers.size() - 1) && std::ranges::all_of(numbers, is_whole);
+  if (numbers.size() == first.size()) return counting && numbers.size() >= 3;
+  const bool ends_in_a_name = !first.back().empty() && !cell_number(first.back());
+  const bool over_a_number = ends_in_a_name && cell_number(csv.text(first.size() - 1));
+  const bool plausible = (counting && numbers.size() >= 2) || over_a_number || (ends_in_a_name && numbers.size() >= 8);
+  return plausible && !has_recurring_word(csv);
 }
 
 size_t named_column(const CsvReader& csv, bool headed, const std::string& name) {
@@ -74,6 +89,9 @@ ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& 
   if (headed) {
     for (size_t column = 0; column < csv.header().size() && is_unnamed(csv.header()[column]); ++column) {
       dropped.insert(*(roles.id = column));
+    }
+    for (size_t column = 0; column < csv.header().size(); ++column) {
+      if (csv.header()[column].starts_with("Unnamed: ")) dropped.insert(column);
     }
     if (const auto id = csv.find_column("id")) dropped.insert(*(roles.id = id));
   }
@@ -124,6 +142,15 @@ std::string read_label(const CsvReader& csv, const ColumnRoles& roles, size_t co
   return has_decimals ? fmt::format("{:.0f}", *number) : label;
 }
 
+/// Text in the first row is more likely a whole column of remarks than one bad cell.
+void check_first_row(const CsvReader& csv, const ColumnRoles& roles) {
+  for (const size_t column : roles.features) {
+    if (csv.text(column).empty() || cell_number(csv.text(column))) continue;
+    csv.reject(column, fmt::format("'{:.60}' is not a number; if the column is no feature, add --ignore-column {}",
+                                   csv.text(column), column + 1));
+  }
+}
+
 void check_guessed_labels(const CsvReader& csv, size_t column, const std::vector<std::string>& labels) {
   const std::set<std::string_view> different(labels.begin(), labels.end());
   if (different.size() > 2 && 2 * different.size() > labels.size()) {
@@ -140,11 +167,15 @@ NumberTable read_table(const Path& path, const TableOptions& options) {
   CsvReader csv(path);
   const bool headed = has_header(csv, options);
   const ColumnRoles roles = column_roles(csv, headed, options);
+  if (headed && cell_number(csv.header()[roles.features[0]])) {
+    note(fmt::format("{}: the numbers in the first row are taken for the names of the columns", csv.name()));
+  }
   NumberTable table;
   for (const size_t column : roles.features) {
     table.columns.push_back(headed ? csv.header()[column] : std::to_string(column + 1));
   }
   for (csv.restart(headed); csv.next();) {
+    if (table.values.empty()) check_first_row(csv, roles);
     for (const size_t column : roles.features) table.values.push_back(csv.number(column));
     if (roles.label) table.labels.push_back(read_label(csv, roles, *roles.label));
     if (roles.id) table.ids.push_back(csv.text(*roles.id));

@@ -112,7 +112,7 @@ void add_hardest_points(Page& page, const Points& points, const AnndResult& resu
       if (pair[0].pixels.empty() || pair[1].pixels.empty()) continue;
       const Image both = montage(pair, 2);
       page.picture(both,
-                   fmt::format("{}. {} beside {}", place + 1, shortened(points.label(each.point), 16),
+                   fmt::format("No. {}: {} beside {}", place + 1, shortened(points.label(each.point), 16),
                                shortened(points.label(each.nearest_other), 16)),
                    std::max(1, 230 / std::max(both.shape.width, both.shape.height)));
     }

@@ -50,6 +50,16 @@ Classes classes_at(const Points& points, const std::vector<size_t>& indices) {
   return classes;
 }
 
+/// A class of one point is allowed, but among larger ones it is often a misspelt label.
+void note_lone_labels(const Points& points, const AnndResult& result) {
+  std::vector<std::string> lone;
+  for (size_t label = 0; label < result.labels.size(); ++label) {
+    if (result.class_sizes[label] == 1) lone.push_back(fmt::format("'{:.40}'", result.labels[label]));
+  }
+  if (lone.empty() || lone.size() > 10) return;
+  note(fmt::format("{}: only one point is labelled {}; check the spelling", points.name(), joined(lone, " or ")));
+}
+
 /// Every block passes every rank of a team, so small teams send less for the same work. Each holds the whole set.
 int ranks_in_a_team(const Points& points) {
   constexpr double kShareBytes = 1e9;
@@ -185,6 +195,7 @@ AnndResult annd(const Group& group, const Points& points, const AnndOptions& opt
   result.labels = std::move(classes.names);
   result.class_sizes.resize(result.labels.size());
   for (const int64_t label : labels) ++result.class_sizes[size_t(label)];
+  note_lone_labels(points, result);
 
   const Census census(result.class_sizes);
   result.points = census.points();

@@ -45,6 +45,8 @@ TEST(Csv, NamesTheLineAndColumnOfAFault) {
 TEST(Csv, DoesNotGuessBetweenDecimalsAndThousands) {
   EXPECT_THAT(csv_refusal("name,x\na,\"1,234\"\nb,5\n"), HasSubstr("decimals or thousands"));
   EXPECT_THAT(csv_refusal("name;x\na;0,5\nb;1.234\n"), HasSubstr("decimals or thousands"));
+  EXPECT_THAT(csv_refusal("name;x\na;735\nb;1.234\n"), HasSubstr("decimals or thousands"));
+  EXPECT_EQ(csv_contents("name;x\na;7.350\nb;1.234\n"), "a=7.35 b=1.234 ");
   EXPECT_EQ(csv_contents("name\tx\na\t1,234\nb\t0,5\n"), "a=1.234 b=0.5 ");
 }
 

@@ -20,12 +20,18 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
        {"x,y,label\n1.5,2,a\n3,-4,b\n", "1.5,2,a\n3,-4,b\n", "1,5;2;a\n3;-4;b\n", "Title\n\n1.5,2,a\n3,-4,b\n",
         "Label,x,y\na,1.5,2\nb,3,-4\n", "x,y,kind\n1.5,2,\" a \"\n3,-4,b\xc2\xa0\n",
         ",x,y,label\n0,1.5,2,a\n1,3,-4,b\n", ",0,1,label\n0,1.5,2,a\n1,3,-4,b\n", ",0,1,2\n0,1.5,2,a\n1,3,-4,b\n",
-        "0,1,2\n1.5,2,a\n3,-4,b\n", ",Unnamed: 0,x,y,label\n0,0,1.5,2,a\n1,1,3,-4,b\n",
-        "ID,x,y,kind\np,1.5,2,a\nq,3,-4,b\n"}) {
+        "0,1,2\n1.5,2,a\n3,-4,b\n", ",Unnamed: 0,x,y,label\n0,0,1.5,2,a\n1,1,3,-4,b\n", "0,1,kind\n1.5,2,a\n3,-4,b\n",
+        "x,y,kind,Unnamed: 3\n1.5,2,a,\n3,-4,b,\n", "ID,x,y,kind\np,1.5,2,a\nq,3,-4,b\n"}) {
     const NumberTable table = table_from(text);
     EXPECT_THAT(table.values, testing::ElementsAre(1.5, 2, 3, -4)) << text;
     EXPECT_THAT(table.labels, testing::ElementsAre("a", "b")) << text;
   }
+}
+
+TEST(Table, TellsNumberedColumnsFromARowOfData) {
+  EXPECT_EQ(table_from("0,1,2,a\n5,5,5,a\n6,6,6,b\n").rows(), 3);
+  EXPECT_EQ(table_from("0,1,2,kind\n5,5,5,a\n6,6,6,b\n").rows(), 2);
+  EXPECT_EQ(table_from("1990,2000,kind\n5,5,1\n6,6,2\n").rows(), 2);
 }
 
 TEST(Table, TakesColumnsByNameOrNumber) {
