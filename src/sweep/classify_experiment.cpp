@@ -32,15 +32,22 @@ class ClassifyExperiment : public ImageExperiment {
     if (recipe.head.kind == HeadKind::none)
       refuse("{}: head.kind is 'none', so nothing can be classified", inputs.job_name());
     require_labels(inputs);
+    inputs.check_once(
+        fmt::format("{} {} {}", source()->fingerprint(), recipe.views.count, settings_key(recipe.head)), [&] {
+          const size_t classes = classes_of(*source()).names.size();
+          check_units(recipe.head, classes);
+          if (recipe.views.count > 0 && size_t(recipe.views.count) < classes) {
+            refuse("views.count is {}, but each of the {} classes needs a view", recipe.views.count, classes);
+          }
+        });
   }
 
   Findings run(const Trial& trial) const override {
     const Parts divided = parts(trial);
     const Model model = train(trial.team, divided.train, train_options(trial)).model;
     const auto test = [&](const SharedSource& part, const SharedSource& unknown) {
-      ClassifyOptions options{.unknown = unknown};
-      // STORE options.store = &trial.store;
-      return classify(trial.team, *test_views(trial, part, model.recipe.input), model, options);
+      return classify(trial.team, *test_views(trial, part, model.recipe.input), model,
+                      {.unknown = unknown, .store = &trial.store});
     };
     const auto empty_count = size_t(settings_.unknown_views);
     const ClassifyResult result =

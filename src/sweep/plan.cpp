@@ -60,7 +60,9 @@ void guess_work(Setup& setup) {
   for (const auto& [name, fingerprint] : setup.fingerprints) network.add(fingerprint);
   for (const LayerSettings& layer : recipe.layers) network.add(settings_key(layer));
   setup.network_key = network.add(settings_key(recipe.learn)).hex();
-  setup.effort = std::max(recipe.views.count, 1) * double(recipe.layers.empty() ? 1 : recipe.layers.back().planes);
+  constexpr int kAutomaticViews = 20000;
+  setup.effort = (recipe.views.count > 0 ? recipe.views.count : kAutomaticViews) *
+                 double(recipe.layers.empty() ? 1 : recipe.layers.back().planes);
 }
 
 Setup make_setup(const Group& group, const Job& job, Combination combination, Inputs::Shelf& shelf) {

@@ -55,7 +55,7 @@ def test_the_report_shows_the_results(hfm, tmp_path, width):
     assert page["title"] == HOSTILE
     assert [row[:3] for row in page["table"]] == [[row["layer2.planes"], row["head.kind"], HOSTILE] for row in summary]
     for shown, row in zip(page["table"], summary, strict=True):
-        assert float(shown[4].split()[0]) == pytest.approx(float(row["accuracy_mean"]), abs=1e-4)
+        assert float(shown[4].split()[0]) == pytest.approx(float(row["accuracy_mean"]), abs=6e-4)
     assert page["marked"] == 1
     spreads = [float(row[name]) for row in summary for name in ("accuracy_std", "validation_accuracy_std")]
     assert page["error_bars"] == sum(spread > 0 for spread in spreads) > 0

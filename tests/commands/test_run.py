@@ -66,6 +66,7 @@ def test_a_dry_run_lists_the_cells_and_writes_nothing(hfm, tmp_path):
         ('test = "test"', 'test = "nowhere"', "nowhere"),
         ('test = "test"', 'test = "test/flat/0.png"', "has no labels"),
         ('test = "test"', "", "needs 'test'"),
+        ("count = 60", "count = 2", "each of the 3 classes needs a view"),
         ("[views]", "[view]", "did you mean 'views.count'"),
         ("[views]", '[split]\nkind = "folds"\n[views]', "split.kind divides a 'source'"),
     ],
