@@ -42,7 +42,7 @@ class SimpleCells {
   }
 
   /// Works out a block's responses. With `logarithm`, those of rbf cells are left as exponents.
-  HWY_NOINLINE HWY_FLATTEN void respond(Range block, bool logarithm) {
+  void respond(const Filters::Block& block, bool logarithm) {
     filters_.cells_in_word() == 4 ? sum_block_of_size<4>(block) : sum_block_of_size<2>(block);
     if (filters_.cell == Cell::abs) {
       transform(block, [](Reals sum, Reals /*energy*/) { return hn::Abs(sum); });
@@ -57,7 +57,7 @@ class SimpleCells {
 
   /// Works out all responses, and returns the least that fires at each position.
   std::array<Reals, kSpots> hold_contest() {
-    for (const Range block : filters_.blocks) respond(block, false);
+    for (const Filters::Block& block : filters_.blocks) respond(block, false);
     std::array<Reals, kSpots> least{};
     unrolled<kSpots>([&](size_t spot) {
       const Reals bar = best_[spot] * reals(plan_.contest.gamma) + reals(plan_.contest.floor);
@@ -72,31 +72,51 @@ class SimpleCells {
 
  private:
   template <int kParts, size_t kProfiles>
-  HWY_INLINE void sum_block(size_t first) {
+  HWY_NOINLINE HWY_FLATTEN void sum_block(const Filters::Block& block) {
+    constexpr size_t kSums = kProfiles * kSpots;
+    constexpr bool kInRuns = kParts == 4 && !kHasVnni;
     std::array<const int32_t*, kSpots> inputs{};
     unrolled<kSpots>([&](size_t spot) { inputs[spot] = sheets_ + spots_[spot].in; });
-    std::array<Int32s, kProfiles * kSpots> sums{};
-    const int32_t* words = &filters_.words[first * plan_.tap_offsets.size()];
+    const int32_t* words = &filters_.words[block.begin * plan_.tap_offsets.size()];
     const int32_t* offset = plan_.tap_offsets.data();
-    const int32_t* const end = offset + plan_.tap_offsets.size();
-    do {
-      std::array<Int32s, kSpots> cells{};
-      unrolled<kSpots>([&](size_t spot) { cells[spot] = hn::LoadU(Int32Tag(), inputs[spot] + *offset); });
-      unrolled<kProfiles>([&](size_t profile) {
-        const Int32s weights = hn::Set(Int32Tag(), words[profile]);
-        unrolled<kSpots>([&](size_t spot) {
-          Int32s& sum = sums[profile * kSpots + spot];
-          sum = add_dot<kParts>(sum, cells[spot], weights);
+    Int32s sums[kSums];
+    const auto sum_next_taps = [&](size_t count) {
+      unrolled<kSums>([&](size_t i) { sums[i] = hn::Zero(Int32Tag()); });
+      const int32_t* const end = offset + count;
+      do {
+        Int32s cells[kSpots];
+        unrolled<kSpots>([&](size_t spot) { cells[spot] = hn::LoadU(Int32Tag(), inputs[spot] + *offset); });
+        unrolled<kProfiles>([&](size_t profile) {
+          const Int32s weights = hn::Set(Int32Tag(), words[profile]);
+          unrolled<kSpots>([&](size_t spot) {
+            Int32s& sum = sums[profile * kSpots + spot];
+            sum = kInRuns ? add_in_halves(sum, byte_pairs(cells[spot], weights)) : add_dot<kParts>(sum, cells[spot], weights);
+          });
         });
-      });
-      words += kProfiles;
-    } while (++offset != end);
-    unrolled<kProfiles * kSpots>([&](size_t i) { settle(sums[i]); });
+        words += kProfiles;
+      } while (++offset != end);
+      unrolled<kSums>([&](size_t i) { sums[i] = settled(sums[i]); });
+    };
 
-    const float* scales = &filters_.scales[first];
-    const float* offsets = &filters_.offsets[first];
-    float* out = responses_ + first * kGroupSize;
-    std::array<Reals, kSpots> best = best_;
+    float* out = responses_ + block.begin * kGroupSize;
+    if constexpr (kInRuns) {
+      // There are no registers left for the wide sums, so they wait where the responses will go.
+      const auto wide = [out](size_t i) { return hn::BitCast(Int32Tag(), hn::Load(RealTag(), out + i * kLanes)); };
+      unrolled<kSums>([&](size_t i) { hn::Store(reals(0), RealTag(), out + i * kLanes); });
+      for (const int run : block.runs) {
+        sum_next_taps(size_t(run));
+        unrolled<kSums>([&](size_t i) { hn::Store(hn::BitCast(RealTag(), add_halves(wide(i), sums[i])), RealTag(), out + i * kLanes); });
+        asm volatile("" ::: "memory");
+      }
+      unrolled<kSums>([&](size_t i) { sums[i] = wide(i); });
+    } else {
+      sum_next_taps(plan_.tap_offsets.size());
+    }
+
+    const float* scales = &filters_.scales[block.begin];
+    const float* offsets = &filters_.offsets[block.begin];
+    Reals best[kSpots];
+    unrolled<kSpots>([&](size_t spot) { best[spot] = best_[spot]; });
     unrolled<kProfiles>([&](size_t profile) {
       const Reals scale = reals(scales[profile]);
       const Reals added = reals(offsets[profile]);
@@ -106,15 +126,15 @@ class SimpleCells {
         best[spot] = hn::Max(best[spot], value);
       });
     });
-    if (filters_.cell == Cell::linear) best_ = best;
+    if (filters_.cell == Cell::linear) unrolled<kSpots>([&](size_t spot) { best_[spot] = best[spot]; });
   }
 
   template <int kParts, size_t kProfiles = kLanes == 16 ? 6 : 5>
-  HWY_INLINE void sum_block_of_size(Range block) {
+  HWY_INLINE void sum_block_of_size(const Filters::Block& block) {
     if constexpr (kProfiles > 1) {
       if (block.size() < kProfiles) return sum_block_of_size<kParts, kProfiles - 1>(block);
     }
-    sum_block<kParts, kProfiles>(block.begin);
+    sum_block<kParts, kProfiles>(block);
   }
 
   /// Each patch's squared norm, or for normalized cells the inverse of its norm.
@@ -193,7 +213,7 @@ HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range
     if (plan.contest.held) {
       least = cells.hold_contest();
     } else {
-      for (const Range block : filters.blocks) cells.respond(block, false);
+      for (const Filters::Block& block : filters.blocks) cells.respond(block, false);
     }
     for (size_t profile = 0; profile < size_t(filters.count); ++profile) {
       unrolled<kSpots>([&](size_t spot) {
@@ -222,7 +242,7 @@ HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range
       caps[lane] = int(place % stride) < plan.width && int(place / stride) < plan.height ? kInfinity : -kInfinity;
     }
     for (size_t index = blocks.begin; index < blocks.end; ++index) {
-      const Range block = filters.blocks[index];
+      const Filters::Block& block = filters.blocks[index];
       cells.respond(block, true);
       for (size_t profile = block.begin; profile < block.end; ++profile) {
         Reals best = hn::Load(RealTag(), running + profile * kLanes);

@@ -15,18 +15,31 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Int32Tag = hn::ScalableTag<int32_t>;
 using Int32s = hn::Vec<Int32Tag>;
 constexpr int kLanes = int(hn::MaxLanes(Int32Tag()));
+constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3_DL;
 constexpr int kRegisters = kLanes == 16 ? 32 : 16;
+
+// The additions are in assembly, because GCC copies a sum to another register and back around each intrinsic.
+
+/// Adds the 16-bit halves of each lane separately.
+HWY_INLINE Int32s add_in_halves(Int32s sum, Int32s term) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(term.raw));
+  return sum;
+#else
+  const hn::Repartition<int16_t, Int32Tag> halves;
+  return hn::BitCast(Int32Tag(), hn::BitCast(halves, sum) + hn::BitCast(halves, term));
+#endif
+}
 
 /// Adds to each lane of `sum` the two products of the signed 16-bit halves of `a` and `b`.
 HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL
-  // In assembly, because GCC 12 copies the sum to another register and back around the intrinsic.
   asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
-#elif HWY_TARGET == HWY_AVX3
-  return sum + Int32s{_mm512_madd_epi16(a.raw, b.raw)};
-#elif HWY_TARGET == HWY_AVX2
-  return sum + Int32s{_mm256_madd_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  decltype(sum.raw) products;
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(products) : "v"(a.raw), "v"(b.raw));
+  return sum;
 #elif HWY_ARCH_X86
   return sum + Int32s{_mm_madd_epi16(a.raw, b.raw)};
 #else
@@ -35,23 +48,36 @@ HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
 #endif
 }
 
+/// In each 16-bit half, the two products of the unsigned bytes of `a` and the signed bytes of `b`. They saturate, so `a`
+/// must keep to seven bits or `b` to ±64.
+HWY_INLINE Int32s byte_pairs(Int32s a, Int32s b) {
+#if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX3
+  return Int32s{_mm512_maddubs_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return Int32s{_mm256_maddubs_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_X86
+  return Int32s{_mm_maddubs_epi16(a.raw, b.raw)};
+#else
+  const hn::Repartition<int16_t, Int32Tag> halves;
+  const auto low_bytes = hn::Set(halves, 0xff);
+  const auto x = hn::BitCast(halves, a);
+  const auto y = hn::BitCast(halves, b);
+  return hn::BitCast(Int32Tag(), (x & low_bytes) * hn::ShiftRight<8>(hn::ShiftLeft<8>(y)) +
+                                     (hn::ShiftRight<8>(x) & low_bytes) * hn::ShiftRight<8>(y));
+#endif
+}
+
+/// Adds to each lane of `sum` its two signed 16-bit halves in `pairs`.
+HWY_INLINE Int32s add_halves(Int32s sum, Int32s pairs) { return add_dot2(sum, pairs, hn::Set(Int32Tag(), 0x10001)); }
+
 /// Adds to each lane of `sum` the four products of the unsigned bytes of `a` and the signed bytes of `b`.
-/// Without VNNI, pairs of products saturate at 16 bits, so `a` must keep to seven bits or `b` to ±64.
+/// Without VNNI it has the limits of `byte_pairs`.
 HWY_INLINE Int32s add_dot4(Int32s sum, Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
-#elif HWY_TARGET == HWY_AVX3
-  return add_dot2(sum, Int32s{_mm512_maddubs_epi16(a.raw, b.raw)}, hn::Set(Int32Tag(), 0x10001));
-#elif HWY_TARGET == HWY_AVX2
-  return add_dot2(sum, Int32s{_mm256_maddubs_epi16(a.raw, b.raw)}, hn::Set(Int32Tag(), 0x10001));
-#elif HWY_ARCH_X86
-  return add_dot2(sum, Int32s{_mm_maddubs_epi16(a.raw, b.raw)}, hn::Set(Int32Tag(), 0x10001));
 #else
-  const hn::Repartition<int16_t, Int32Tag> halves;
-  const Int32s low_bytes = hn::Set(Int32Tag(), 0xff00ff);
-  const auto odd = [&](Int32s bytes) { return hn::BitCast(Int32Tag(), hn::ShiftRight<8>(hn::BitCast(halves, bytes))); };
-  return add_dot2(add_dot2(sum, a & low_bytes, odd(hn::ShiftLeft<8>(b))), odd(a) & low_bytes, odd(b));
+  return add_halves(sum, byte_pairs(a, b));
 #endif
 }
 

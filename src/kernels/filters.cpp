@@ -63,13 +63,32 @@ std::vector<int> lay_out_taps(Filters& filters) {
   return cells;
 }
 
+std::vector<int> safe_runs(std::span<const int32_t> words, size_t profiles) {
+  std::vector<int> runs{0};
+  std::vector<int> reach(4 * profiles);  // For each profile: both halves of the word, upwards and downwards.
+  const auto add_tap = [&](size_t first) {
+    for (size_t part = 0; part < 4 * profiles; ++part) {
+      const int weight = int(uint32_t(words[first + part / 4]) << (24 - part % 4 * 8)) >> 24;
+      reach[part / 2 * 2 + (weight < 0 ? 1 : 0)] += 127 * std::abs(weight);
+    }
+  };
+  for (size_t first = 0; first < words.size(); first += profiles, ++runs.back()) {
+    add_tap(first);
+    if (std::ranges::max(reach) <= INT16_MAX) continue;
+    std::ranges::fill(reach, 0);
+    add_tap(first);
+    runs.push_back(0);
+  }
+  return runs;
+}
+
 void pack_words(Filters& filters, const std::vector<int>& integers) {
   const std::vector<int> cells = lay_out_taps(filters);
   const auto parts = size_t(filters.cells_in_word());
   const size_t bits = 32 / parts;
   const auto blocks = size_t(divide_up(filters.count, vector_lanes() == 16 ? 6 : 5));
   for (size_t index = 0; index < blocks; ++index) {
-    const Range block = filters.blocks.emplace_back(share_of(size_t(filters.count), index, blocks));
+    const Range block = share_of(size_t(filters.count), index, blocks);
     for (size_t tap = 0; tap < filters.taps.size(); ++tap) {
       for (size_t profile = block.begin; profile < block.end; ++profile) {
         uint32_t word = 0;
@@ -81,6 +100,8 @@ void pack_words(Filters& filters, const std::vector<int>& integers) {
         filters.words.push_back(int32_t(word));
       }
     }
+    const auto words = std::span(filters.words).last(block.size() * filters.taps.size());
+    filters.blocks.push_back({block, parts == 4 ? safe_runs(words, block.size()) : std::vector<int>()});
   }
 }
 

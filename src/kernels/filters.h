@@ -29,6 +29,13 @@ struct Filters {
     int32_t used = 0;  ///< All ones in the parts of the word that lie inside the profile.
   };
 
+  /// Profiles go through the kernel as many at once as the registers hold.
+  struct Block : Range {
+    /// The lengths of runs of taps over which products of bytes cannot overflow 16 bits. Without VNNI, widening them
+    /// once in a run saves half of the multiplications.
+    std::vector<int> runs;
+  };
+
   /// `weights` is count × shape, and is rounded in place. Rounding it again changes nothing.
   /// No input cell is larger than `input_bound`.
   Filters(Shape shape, std::span<float> weights, std::span<const float> bias, Cell cell, Encoding input,
@@ -43,7 +50,7 @@ struct Filters {
   float input_step;    ///< The value of an input integer of 1.
   double bound = 1;    ///< No response is larger than this.
   float energy_scale;  ///< Turns a patch's sum of squares into its term in a `normalized` or `rbf` response.
-  std::vector<Range> blocks;  ///< Profiles go through the kernel as many at once as the registers hold.
+  std::vector<Block> blocks;
   std::vector<std::vector<Slot>> sheets;
   std::vector<Tap> taps;
   std::vector<int32_t> words;          ///< Block by block, then tap by tap.

@@ -26,11 +26,12 @@ HWY_INLINE void unrolled(Body body) {
   (std::make_index_sequence<kCount>());
 }
 
-/// Does nothing, but keeps GCC from holding a second copy of a sum throughout the loop before it.
-HWY_INLINE void settle([[maybe_unused]] Int32s& sum) {
+/// Changes nothing, but keeps GCC from holding a second copy of a sum throughout the loop before it.
+HWY_INLINE Int32s settled(Int32s sum) {
 #if HWY_ARCH_X86
   asm volatile("" : "+v"(sum.raw));
 #endif
+  return sum;
 }
 
 /// `sum` + `term` in the lanes of `mask`, in the fewest instructions with mask registers and without.
