@@ -35,11 +35,12 @@ double parabola_top(float before, float top, float after) {
 
 }  // namespace
 
-void BestResponses::take(const Features& responses, Window window, Spot place) {
+void BestResponses::take(const Features& responses, Spot place) {
+  const Shape window = responses.shape;
   for (int plane = 0; plane < responses.shape.planes; ++plane) {
     for (int y = 0; y < window.height; ++y) {
-      const float* in = responses.real_row(0) + size_t(plane) * responses.shape.plane_cells() +
-                        size_t(window.y + y) * size_t(responses.shape.width) + window.x;
+      const float* in =
+          responses.real_row(0) + size_t(plane) * responses.shape.plane_cells() + size_t(y) * size_t(window.width);
       const size_t first = size_t(place.y + y) * size_t(shape.width) + size_t(place.x);
       float* __restrict value = values.data() + first;
       int* __restrict winner = planes.data() + first;

@@ -14,8 +14,8 @@ struct BestResponses {
   std::vector<int> planes;
 
   explicit BestResponses(Shape size) : shape(size), values(size.plane_cells()), planes(size.plane_cells()) {}
-  /// Takes `window` of one row of responses, and puts it at `place`.
-  void take(const Features& responses, Window window, Spot place);
+  /// Takes the responses of the part that begins at `place`.
+  void take(const Features& responses, Spot place);
 };
 
 struct Peak {

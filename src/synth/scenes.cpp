@@ -32,8 +32,11 @@ std::vector<Placement> random_layout(Shape shape, std::span<const Prop> props, c
     for (int tries = 0; tries < kTriesForPlace; ++tries) {
       box.x = double(random.below(size_t(shape.width - box.width) + 1));
       box.y = double(random.below(size_t(shape.height - box.height) + 1));
-      if (std::ranges::any_of(placed, [&](const Placement& other) { return shared_area(box, other.box) > 0; }))
-        continue;
+      // The fading rim of one object may cover a little of another.
+      const double gap = prop.edge * pose.scale / 2;
+      const Box room = Box::around(box.centre_x(), box.centre_y(), box.width + 2 * gap, box.height + 2 * gap);
+      const auto meets = [&](const Placement& other) { return shared_area(room, other.box) > 0; };
+      if (std::ranges::any_of(placed, meets)) continue;
       placed.push_back({&prop, pose, box});
       break;
     }

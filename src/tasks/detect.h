@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "detect/scales.h"
+#include "detect/detector.h"
 #include "detect/scoring.h"
 #include "io/source.h"
 #include "tasks/image_pass.h"
@@ -18,7 +18,7 @@ struct DetectOptions {
   std::optional<Scales> scales;        ///< Otherwise the model's.
   std::shared_ptr<const Truth> truth;  ///< Optional.
   MatchRule match;
-  SharedSource attention;  ///< Optional: one map for all images, or one for each, by name or else by order.
+  SharedSource attention;  ///< Optional: one map for all images, or one for each, named alike.
   Destination output;      ///< Optional: CSV, or COCO JSON if the name ends in ".json".
   Destination drawings;    ///< Optional: a folder for the images with their finds drawn.
 };
@@ -34,6 +34,11 @@ struct DetectResult {
   /// `lenient_average_precision`, `mean_average_precision` (over classes), and at the threshold `precision`, `recall`.
   nlohmann::ordered_json measures() const;
 };
+
+/// The model's detector, for single scenes. Refuses a model that has none.
+Detector detector_of(const Model& model);
+/// How scenes are read for a model: at their own size.
+InputSettings scene_input(const Model& model);
 
 /// Finds and names objects in every image of a source. Collective; every rank gets the result.
 DetectResult detect(const Group& group, const Source& source, const Model& model, const DetectOptions& options);

@@ -13,7 +13,7 @@ struct TrainDetectorResult {
   Model model;
   ImageCount count;
   size_t objects = 0;  ///< How many views of objects it learned from.
-  /// The average precision at IoU 0.5 of a trial detector, on scenes made from `held_out` images that it never saw.
+  /// The average precision at IoU 0.5 of a trial detector, on scenes made from `held_out` objects that it never saw.
   std::optional<double> estimated_average_precision;
   size_t held_out = 0;
 

@@ -1,0 +1,71 @@
+"""Detection against the same network in PyTorch, and on one very large image."""
+
+import json
+import math
+import tarfile
+import time
+from typing import Any
+
+from benchmarks.harness import Bench
+
+SCENES = 1000
+PEER_SCENES = 60
+
+
+def pytorch(model_path: str, scenes_path: str) -> dict[str, Any]:
+    """The model's layers, linear functions and peaks on decoded scenes. It leaves out the judge, which hfm runs."""
+    import numpy as np
+    import torch
+    from PIL import Image
+    from torch.nn import functional
+
+    model = np.load(model_path)
+    settings = json.loads(model["model.json"])["settings"]
+    with tarfile.open(scenes_path) as tar:
+        files = [tar.extractfile(member) for member in tar.getmembers()[:PEER_SCENES]]
+        scenes = torch.tensor(np.array([np.array(Image.open(file)) for file in files if file]))[:, None] / 255
+    layers = []
+    for name in "layer1", "layer2":
+        layer, profiles = settings[name], torch.tensor(model[f"{name}/profiles"])
+        reach = int(3 * layer["sigma"] - 0.5)
+        line = torch.exp(-(torch.arange(-reach, reach + 1.0) ** 2) / (2 * layer["sigma"] ** 2))
+        window = torch.outer(line, line) / (layer["sigma"] * math.sqrt(2 * math.pi))
+        layers.append((layer, profiles, window.expand(len(profiles), 1, -1, -1).contiguous(), reach))
+    weights, bias = torch.tensor(model["detector/weights"]), torch.tensor(model["detector/bias"])
+
+    def seconds_for_each(batch: int) -> float:
+        start = time.perf_counter()
+        for planes in scenes.split(batch):
+            for layer, profiles, window, reach in layers:
+                simple = functional.conv2d(planes, profiles, padding=profiles.shape[-1] // 2)
+                bar = simple.amax(1, keepdim=True).mul_(layer["gamma"]).add_((1 - layer["gamma"]) * layer["theta"])
+                planes = functional.conv2d(
+                    simple.ge_(bar), window, None, int(layer["ratio"]), reach, 1, len(window)
+                ).tanh_()
+            best = functional.conv2d(planes, weights, bias).amax(1, keepdim=True)
+            torch.nonzero(best == functional.max_pool2d(best, 3, 1, 1))
+        return (time.perf_counter() - start) / len(scenes)
+
+    with torch.inference_mode():
+        return {"seconds": min(seconds_for_each(batch) for batch in (1, 1, 4))}
+
+
+def run(bench: Bench) -> None:
+    objects, model = bench.data / "benchmark/objects/train.tar", bench.work / "detector.hfm"
+    training = bench.hfm("train", objects, "--clutter", bench.data / "scenes/train", "--detector", "-o", model)
+    bench.figure("train --detector, 720 images, 2 threads", training.seconds, "s")
+    bench.figure("  memory", training.megabytes, "MB")
+
+    scenes, large = bench.work / "scenes.tar", bench.work / "large.tar"
+    make = ["synth", "scenes", objects, "--clutter", bench.data / "scenes/test"]
+    bench.hfm(*make, "--count", SCENES, "-o", scenes)
+    for threads in 1, 2:
+        ours = bench.hfm("detect", scenes, "--model", model, "-o", bench.work / "found.csv", threads=threads, repeats=2)
+        theirs = bench.peer(pytorch, model, scenes, threads=threads).json["seconds"] * SCENES
+        bench.compare(f"detect, {SCENES} PNG scenes of 256×256, threads: {threads}", ours.seconds, theirs, "PyTorch", 4)
+
+    bench.hfm(*make, "--count", 1, "--width", 8000, "--height", 8000, "--objects", 2000, "-o", large)
+    one, two = (bench.hfm("detect", large, "--model", model, threads=threads, repeats=2) for threads in (1, 2))
+    bench.figure("detect, one PNG of 8000×8000, 2 threads", two.seconds, "s")
+    bench.figure("  memory", two.megabytes, "MB", most=1000)
+    bench.figure("  gain from the second thread", one.seconds / two.seconds, "times", least=1.7)

@@ -1,0 +1,100 @@
+#include "tasks/detect.h"
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "detect/box_files.h"
+
+namespace hfm::cli {
+namespace {
+
+constexpr size_t kListedDetectorClasses = 50;
+
+std::string curve_table(const PrecisionRecall& scores) {
+  std::string table = "threshold,precision,recall\n";
+  for (const auto& point : scores.curve)
+    table += fmt::format("{},{},{}\n", float(point.threshold), point.precision, point.recall);
+  return table;
+}
+
+Reply detection_reply(const DetectResult& result, const Model& model, const DetectOptions& options) {
+  Reply reply{fmt::format("{} detections in {} images, at a threshold of {:.3f}\n", result.detections,
+                          result.count.images, result.threshold),
+              result.measures()};
+  for (size_t label = 0; label < model.labels.size(); ++label) {
+    if (result.of_label[label] > 0) reply.json["class_detections"][model.labels[label]] = result.of_label[label];
+  }
+  if (!result.scores) {
+    if (!options.output && !options.drawings) reply.text += "-o FILE saves them, and --draw DIR shows them\n";
+    return reply;
+  }
+  reply.text += fmt::format(
+      "average precision {:.4f} over {} objects, matched by {}\nat the threshold: precision {:.3f}, recall {:.3f}\n",
+      result.scores->pooled.average_precision, result.scores->objects, options.match.text(),
+      reply.json["precision"].get<double>(), reply.json["recall"].get<double>());
+  const size_t classes = result.scores->classes.size();
+  for (const auto& [label, objects, average_precision] : result.scores->classes) {
+    reply.json["class_average_precision"][label] = average_precision;
+    if (classes > 1 && classes <= kListedDetectorClasses) {
+      reply.text += fmt::format("  {:.4f} {:6} {}\n", average_precision, objects, printable(label));
+    }
+  }
+  return reply;
+}
+
+Reply detect_command(const Invocation& invocation) {
+  const Group& world = invocation.world();
+  for (const char* option : {"--match", "--curve"}) {
+    if (invocation.has(option) && !invocation.has("--truth"))
+      refuse("{} needs the true boxes: name them with --truth", option);
+  }
+  DetectOptions options{.threshold = invocation.real("--threshold"),
+                        .match = MatchRule::parse(invocation.text("--match", "iou:0.5")),
+                        .output = invocation.destination(),
+                        .drawings = invocation.destination("--draw")};
+  if (invocation.has("--scales")) options.scales = Scales::parse(invocation.text("--scales"));
+  const Model model = load_model(world, invocation.text("--model"));
+  if (!model.is_detector())
+    refuse("{} is not a detector; train one with 'hfm train --detector'", invocation.text("--model"));
+  const SharedSource source = open_source(world, invocation.source_options());
+  if (invocation.has("--truth")) options.truth = read_boxes(world, invocation.text("--truth"), *source);
+  if (invocation.has("--attention"))
+    options.attention = open_source(world, {.paths = {invocation.text("--attention")}});
+
+  const Destination curve = invocation.destination("--curve");
+  Provenance provenance{"detect --curve"};
+  if (curve) {
+    provenance.facts = {{"images", source->fingerprint()},
+                        {"model", model.fingerprint()},
+                        {"boxes", options.truth->fingerprint()},
+                        {"match", options.match.text()},
+                        {"scales", invocation.text("--scales")},
+                        {"attention", options.attention ? options.attention->fingerprint() : ""}};
+  }
+  const FileOutput curve_output(world, curve, provenance);
+  const DetectResult result = detect(world, *source, model, options);
+  world.on_root([&] {
+    if (curve) write_file(curve.path, curve_table(result.scores.value_or(DetectionScores()).pooled));
+    curve_output.finish();
+  });
+  return detection_reply(result, model, options);
+}
+
+const Registration kDetect(
+    {.name = "detect",
+     .summary = "Find and name objects in whole scenes",
+     .reads_source = true,
+     .resumable = true,
+     .options = {{"--model", "MODEL", "A model from 'train --detector'", true},
+                 {"--output", "FILE", "The detections, as CSV or COCO .json"},
+                 {"--threshold", "T", "The least score of a detection (chosen in training)"},
+                 {"--scales", "MIN:MAX", "The objects' sizes, as multiples of the trained size (chosen in training)"},
+                 {"--truth", "FILE", "True boxes, as CSV or COCO .json, to measure the average precision"},
+                 {"--match", "RULE", "When a detection has found a true box: iou:SHARE or center:PIXELS (iou:0.5)"},
+                 {"--curve", "FILE", "The precision and recall at every threshold, as CSV"},
+                 {"--attention", "SOURCE",
+                  "Grey maps that weight the responses: one for all images, or one named like each"},
+                 {"--draw", "DIR", "Save the images with their labelled boxes"}},
+     .run = detect_command});
+
+}  // namespace
+}  // namespace hfm::cli

@@ -1,0 +1,131 @@
+#include "detect/lessons.h"
+
+#include <cmath>
+
+#include "base/log.h"
+#include "detect/knob.h"
+#include "parallel/messages.h"
+#include "parallel/threads.h"
+
+namespace hfm {
+namespace {
+
+// An object is in the middle of a window within this share of the patch, or half a cell if that is more.
+#define kMiddle KNOB(MID, 0.07)
+// The same for its size, as a logarithm.
+constexpr double kRightSize = 0.15;
+// In multiples of those: where the class's target has fallen to 0, and how far off the judge can place an object.
+#define kOff KNOB(OFF, 2.6)
+#define kNear KNOB(NEAR, 2.6)
+#define kFalseAlarms size_t(KNOB(FA, 8))
+#define kOffCentreShare KNOB(OFFC, 0.6)
+
+using Lesson = std::pair<Features, std::vector<WindowTarget>>;
+
+Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
+  const Grid& grid = scanner.grid();
+  const Level level = scanner.level(scene.image, scene.image.shape.width, scene.image.shape.height);
+  for (Find& object : scene.objects) object.box = level.from_scene(object.box);
+  const Features planes = scanner.features(level);
+  std::vector<Spot> spots;
+  std::vector<WindowTarget> targets;
+  const auto target_at = [&](Spot spot) { return target_for(grid, grid.box_at(spot.x, spot.y), scene.objects); };
+  const auto take = [&](Spot spot) {
+    if (std::ranges::count(spots, spot) > 0) return;
+    spots.push_back(spot);
+    targets.push_back(target_at(spot));
+  };
+
+  for (const Find& object : scene.objects) {
+    const double x = grid.x_of(object.box), y = grid.y_of(object.box);
+    take(grid.nearest(x, y, planes.shape));
+    if (random.uniform() >= kOffCentreShare) continue;
+    const double reach = random.uniform(0.1, KNOB(REACH, 0.3)), angle = random.uniform(0, 6.283);
+    take(grid.nearest(x + std::cos(angle) * std::max(1.0, reach * grid.patch().width / grid.stride_x()),
+                      y + std::sin(angle) * std::max(1.0, reach * grid.patch().height / grid.stride_y()),
+                      planes.shape));
+  }
+  const size_t wanted = spots.size() + kFalseAlarms;
+  if (scanner.responds()) {
+    std::vector<Peak> peaks = find_peaks(scanner.best_responses(planes), -INFINITY);
+    std::ranges::stable_sort(peaks, std::greater(), &Peak::value);
+    for (const Peak& peak : peaks) {
+      if (spots.size() + 1 < wanted && target_at(peak.spot).fit < 0.5) take(peak.spot);
+    }
+  }
+  const Shape room = grid.spots(planes.shape);
+  for (size_t left = wanted - spots.size(); left > 0; --left) {
+    take({int(random.below(size_t(room.width))), int(random.below(size_t(room.height)))});
+  }
+  return {grid.windows(planes, spots), targets};
+}
+
+}  // namespace
+
+WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Find> objects) {
+  WindowTarget target;
+  double nearest = kNear;
+  for (const auto& [box, label, score] : objects) {
+    const double across = box.centre_x() - window.centre_x(), down = box.centre_y() - window.centre_y();
+    const double off = std::max({std::abs(across) / std::max(kMiddle * window.width, 0.501 * grid.stride_x()),
+                                 std::abs(down) / std::max(kMiddle * window.height, 0.501 * grid.stride_y()),
+                                 std::abs(std::log(box.area() / window.area())) / 2 / kRightSize});
+    if (off >= nearest) continue;
+    nearest = off;
+    const auto fit = float(std::clamp((kOff - off) / (kOff - 1), 0.0, 1.0));
+    const double gate = KNOB(SOFT, 0) ? fit : 1;
+    target = {label,
+              fit,
+              {float(gate), float(gate * across / window.width), float(gate * down / window.height),
+               float(gate * std::log(box.width / window.width)), float(gate * std::log(box.height / window.height))}};
+  }
+  return target;
+}
+
+void Lessons::add(const Group& group, const Scanner& scanner, const TrainingScenes& scenes, Range numbers,
+                  bool held_out, uint64_t seed) {
+  const size_t turn = 32 * size_t(group.size()) * std::max<size_t>(1, numbers.size() / 1000);
+  Progress progress("learning from scenes", numbers.size());
+  for (size_t begin = numbers.begin; begin < numbers.end; begin += turn) {
+    const size_t count = std::min(turn, numbers.end - begin);
+    const Range share = group.share(count);
+    std::vector<Lesson> mine(share.size());
+    group.together([&] {
+      parallel_for(mine.size(), [&](size_t index) {
+        const size_t number = begin + share.begin + index;
+        Random random(seed, held_out ? "held-out windows" : "windows", number);
+        mine[index] = lesson_from(scanner, scenes.scene(number), random);
+      });
+    });
+    for (std::vector<Lesson>& some : all_gather(group, std::move(mine))) {
+      for (auto& [windows, targets] : some) {
+        for (size_t row = 0; row < targets.size(); ++row) {
+          places_.emplace_back(windows_.size(), row);
+          targets_.push_back(targets[row]);
+          targets_.back().held_out = held_out;
+        }
+        windows_.push_back(std::move(windows));
+      }
+    }
+    progress.advance(count);
+  }
+}
+
+Examples Lessons::examples() const {
+  Examples examples{space_};
+  for (const WindowTarget& target : targets_) {
+    examples.labels.push_back(target.fit == 1 ? target.label : Examples::kClutter);
+    examples.held_out.push_back(target.held_out);
+  }
+  examples.read = [this](std::span<const size_t> indices) {
+    Features rows(space_.shape, space_.encoding, indices.size());
+    for (size_t row = 0; row < rows.rows; ++row) {
+      const auto [scene, window] = places_[indices[row]];
+      std::copy_n(windows_[scene].row(window), rows.row_bytes(), rows.row(row));
+    }
+    return rows;
+  };
+  return examples;
+}
+
+}  // namespace hfm
