@@ -117,7 +117,9 @@ class FileSource : public Source {
     if (inner_archives > 0) note(fmt::format("{} archives inside {} are not opened", inner_archives, printable(name_)));
     check_pattern("--label-pattern", options.label_pattern, &Entry::label);
     check_pattern("--group-pattern", options.group_pattern, &Entry::group);
-    if (!options.labels.empty()) labels_ = read_labels(options.labels, size(), name_, options.label_column);
+    if (!options.labels.empty()) {
+      labels_ = read_labels(options.labels, size(), name_, options.label_column, [this](size_t i) { return id(i); });
+    }
     for (const std::string& label : labels_) digest_.add(label);
   }
 
@@ -136,8 +138,8 @@ class FileSource : public Source {
   std::string label(size_t index) const override {
     if (!labels_.empty()) return labels_[index];
     const Found image = find(index);
-    if (!by_folder_ || !image.shard.is_archive) return image.entry.label;
-    return std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_)));
+    if (!by_folder_ || !image.shard.is_archive) return with_accents(image.entry.label);
+    return with_accents(std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_))));
   }
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,

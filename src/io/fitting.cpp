@@ -43,16 +43,21 @@ struct AreaWeights {
   std::vector<int> first;
   std::vector<float> weights;  ///< `taps` for each new pixel, from `first` on.
 
-  // An old pixel is `to` units long, and a new one `from`.
-  AreaWeights(int64_t from, int64_t to) {
-    for (int64_t i = 0; i < to; ++i) taps = std::max(taps, size_t(divide_up((i + 1) * from, to) - i * from / to));
-    first.reserve(size_t(to));
+  /// `to` new pixels cover `length` units from `start` on, and each of the `from` old ones has `reduction` units.
+  AreaWeights(int64_t from, int64_t to, int64_t start, int64_t length, int64_t reduction) {
+    const int64_t old_size = to * reduction;
+    const auto edge = [&](int64_t i) { return start * to + i * length; };
+    first.resize(size_t(to));
+    for (int64_t i = 0; i < to; ++i) {
+      first[size_t(i)] = int(edge(i) / old_size);
+      taps = std::max(taps, size_t(divide_up(edge(i + 1), old_size) - first[size_t(i)]));
+    }
     weights.reserve(size_t(to) * taps);
     for (int64_t i = 0; i < to; ++i) {
-      first.push_back(int(std::min(i * from / to, from - int64_t(taps))));
-      for (int64_t old = first.back(); old < first.back() + int64_t(taps); ++old) {
-        const int64_t covered = std::min((old + 1) * to, (i + 1) * from) - std::max(old * to, i * from);
-        weights.push_back(float(std::max<int64_t>(covered, 0)) / float(from));
+      const int64_t begin = first[size_t(i)] = std::min(first[size_t(i)], int(from - int64_t(taps)));
+      for (int64_t old = begin; old < begin + int64_t(taps); ++old) {
+        const int64_t covered = std::min((old + 1) * old_size, edge(i + 1)) - std::max(old * old_size, edge(i));
+        weights.push_back(float(std::max<int64_t>(covered, 0)) / float(length));
       }
     }
   }
@@ -60,12 +65,14 @@ struct AreaWeights {
 
 /// Columns are summed first, which vectorises, and several rows then go across together. That is several times
 /// faster than OpenCV's INTER_AREA, but for halving.
-void shrink(const cv::Mat& from, cv::Mat& to) {
-  if (from.size() == to.size()) return from.copyTo(to);
-  if (from.size() == to.size() * 2) return cv::resize(from, to, to.size(), 0, 0, cv::INTER_AREA);
+/// `window` is the part to take, in pixels that are `reduction` times smaller than those of `from`.
+void shrink(const cv::Mat& from, cv::Rect window, int reduction, cv::Mat& to) {
+  if (reduction == 1 && window.size() == to.size()) return from(window).copyTo(to);
+  if (reduction == 1 && window.size() == to.size() * 2)
+    return cv::resize(from(window), to, to.size(), 0, 0, cv::INTER_AREA);
   constexpr size_t kRows = 8;
-  const AreaWeights down(from.rows, to.rows);
-  const AreaWeights across(from.cols, to.cols);
+  const AreaWeights down(from.rows, to.rows, window.y, window.height, reduction);
+  const AreaWeights across(from.cols, to.cols, window.x, window.width, reduction);
   const auto width = size_t(from.cols);
   std::vector<float> sums(width);
   std::vector<float> band(width * kRows);
@@ -93,11 +100,11 @@ void shrink(const cv::Mat& from, cv::Mat& to) {
   }
 }
 
-void resample(const cv::Mat& from, cv::Mat to) {
-  const cv::Size shrunk(std::min(from.cols, to.cols), std::min(from.rows, to.rows));
-  if (shrunk == to.size()) return shrink(from, to);
-  cv::Mat between = shrunk == from.size() ? from : cv::Mat(shrunk, CV_8U);
-  shrink(from, between);
+void resample(const cv::Mat& from, cv::Rect window, int reduction, cv::Mat to) {
+  const cv::Size shrunk(std::min(window.width, to.cols), std::min(window.height, to.rows));
+  if (shrunk == to.size()) return shrink(from, window, reduction, to);
+  cv::Mat between(shrunk, CV_8U);
+  shrink(from, window, reduction, between);
   cv::resize(between, to, to.size(), 0, 0, cv::INTER_LINEAR_EXACT);
 }
 
@@ -121,6 +128,16 @@ Image upright(const Image& image, int orientation) {
                  });
 }
 
+/// Where the picture lies in an upright image, in stored pixels. Mirroring brings partial pixels to the front.
+cv::Rect picture_in(Shape shape, const Storage& storage) {
+  if (storage.reduction == 1) return {0, 0, shape.width, shape.height};
+  const int width = storage.is_turned() ? storage.height : storage.width;
+  const int height = storage.is_turned() ? storage.width : storage.height;
+  const int kind = storage.orientation % 4;
+  return {kind == 2 || kind == 3 ? shape.width * storage.reduction - width : 0,
+          kind == 0 || kind == 3 ? shape.height * storage.reduction - height : 0, width, height};
+}
+
 /// ITU-R 601, in the integers that libjpeg and Pillow use.
 uint8_t luma(uint32_t red, uint32_t green, uint32_t blue) {
   return uint8_t((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16);
@@ -141,18 +158,23 @@ Image recolored(Image image, int planes) {
 
 }  // namespace
 
-Image resized(const Image& image, int width, int height) { return redrawn(image, width, height, resample); }
+Image resized(const Image& image, int width, int height) {
+  return redrawn(image, width, height, [](const cv::Mat& from, cv::Mat& to) {
+    resample(from, {{}, from.size()}, 1, to);
+  });
+}
 
-Image fitted(Image image, const InputSettings& input, int orientation) {
+Image fitted(Image image, const InputSettings& input, const Storage& storage) {
   const int planes = input.shape().planes;
   if (image.shape.planes > planes) image = recolored(std::move(image), planes);
-  if (orientation != 1) image = upright(image, orientation);
+  if (storage.orientation != 1) image = upright(image, storage.orientation);
   const cv::Size size(input.width > 0 ? input.width : image.shape.width,
                       input.height > 0 ? input.height : image.shape.height);
   if (size != cv::Size(image.shape.width, image.shape.height)) {
+    const cv::Rect picture = picture_in(image.shape, storage);
+    const cv::Rect window = input.fit == Fit::crop ? centred(size, picture.size()) + picture.tl() : picture;
     image = redrawn(image, size.width, size.height, [&](const cv::Mat& from, cv::Mat& to) {
-      resample(input.fit == Fit::crop ? from(centred(size, from.size())) : from,
-               input.fit == Fit::pad ? to(centred(from.size(), size)) : to);
+      resample(from, window, storage.reduction, input.fit == Fit::pad ? to(centred(picture.size(), size)) : to);
     });
   }
   if (image.shape.planes < planes) image = recolored(std::move(image), planes);

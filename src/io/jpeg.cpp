@@ -66,10 +66,7 @@ class JpegReader {
     jpeg_.scale_denom = reduction;
     if (input.color == Color::gray && jpeg_.jpeg_color_space == JCS_YCbCr) jpeg_.out_color_space = JCS_GRAYSCALE;
     Raster raster = read_pixels();
-    raster.orientation = orientation;
-    raster.reduction = int(reduction);
-    raster.stored_width = int(jpeg_.image_width);
-    raster.stored_height = int(jpeg_.image_height);
+    raster.storage = {orientation, int(reduction), int(jpeg_.image_width), int(jpeg_.image_height)};
     return raster;
   }
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "io/array_file.h"
 #include "io/csv.h"
+#include "io/paths.h"
 #include "io/read_limits.h"
 
 namespace hfm {
@@ -80,11 +82,56 @@ std::optional<size_t> named_label_column(const CsvReader& csv, const std::string
   return std::nullopt;
 }
 
-std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std::string& column_name) {
+using PathOf = std::function<std::string(size_t)>;
+
+/// The labels of the rows that `names` gives by path, by file name or by that without its extension.
+/// Nothing unless it names each row once.
+std::vector<std::string> joined_labels(CsvReader& csv, size_t names, size_t column, size_t rows,
+                                       const PathOf& path_of) {
+  std::unordered_map<std::string, std::string> by_name;
+  for (csv.restart(); csv.next();) {
+    const auto [known, is_new] = by_name.emplace(with_accents(csv.text(names)), csv.text(column));
+    if (!is_new && known->second != csv.text(column)) return {};
+  }
+  std::vector<std::string> labels;
+  for (size_t row = 0; row < rows; ++row) {
+    const Path path = with_accents(path_of(row));
+    auto named = by_name.extract(path);
+    if (!named) named = by_name.extract(path.filename());
+    if (!named) named = by_name.extract(path.stem());
+    if (!named) return {};
+    labels.push_back(std::move(named.mapped()));
+  }
+  return labels;
+}
+
+/// Tries each column but the labels' own, and but an unnamed index.
+std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t rows, const PathOf& path_of) {
+  std::optional<size_t> file_names;
+  for (size_t names = 0; names < csv.header().size(); ++names) {
+    if (names == column || csv.header()[names].empty()) continue;
+    std::vector<std::string> labels = joined_labels(csv, names, column, rows, path_of);
+    if (!labels.empty()) return labels;
+    csv.restart();
+    if (csv.next() && kind_of_name(csv.text(names)) == NameKind::image) file_names = names;
+  }
+  if (file_names) {
+    refuse(
+        "the column '{}' does not name each image once; to read just the files that it names, give this table as "
+        "the source, with --path-column and --root",
+        csv.header()[*file_names]);
+  }
+  return {};
+}
+
+std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std::string& column_name,
+                                        const PathOf& path_of) {
   CsvReader csv(path);
   const std::optional<size_t> column = named_label_column(csv, column_name);
-  csv.restart(column.has_value());
   std::vector<std::string> labels;
+  if (column && path_of) labels = labels_by_name(csv, *column, rows, path_of);
+  if (!labels.empty()) return labels;
+  csv.restart(column.has_value());
   std::vector<size_t> lines;
   while (csv.next()) {
     const std::string& text = csv.text(column.value_or(0));
@@ -103,7 +150,7 @@ std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std
 }  // namespace
 
 std::vector<std::string> read_labels(const Path& path, size_t rows, const std::string& source,
-                                     const std::string& column) {
+                                     const std::string& column, const PathOf& path_of) {
   const auto check_count = [&](size_t count) {
     if (count != rows) refuse("has {} labels, but {} has {} rows", count, source, rows);
   };
@@ -114,11 +161,12 @@ std::vector<std::string> read_labels(const Path& path, size_t rows, const std::s
       check_count(file.rows());
       labels = labels_in_array(file);
     } else {
-      labels = labels_in_text(path, rows, column);
+      labels = labels_in_text(path, rows, column, path_of);
       check_count(labels.size());
     }
-    for (const std::string& label : labels) {
+    for (std::string& label : labels) {
       if (label.size() > kMostNameBytes) refuse("a label is past the limit of {} bytes", kMostNameBytes);
+      label = with_accents(std::move(label));
     }
     return labels;
   });

@@ -1,9 +1,12 @@
 #include "io/paths.h"
 
 #include <glob.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -129,6 +132,14 @@ bool is_hidden(std::string_view path) {
     return (name.starts_with('.') && name != "." && name != "..") || name == "__MACOSX" || name == "@eaDir" ||
            name == "$RECYCLE.BIN" || name == "System Volume Information" || name == "lost+found";
   });
+}
+
+std::string with_accents(std::string text, Accents accents) {
+  if (std::ranges::all_of(text, [](uint8_t byte) { return byte < 0x80; })) return text;
+  const auto convert = accents == Accents::composed ? utf8proc_NFC : utf8proc_NFD;
+  const std::unique_ptr<uint8_t, void (*)(void*)> converted(convert(reinterpret_cast<const uint8_t*>(text.c_str())),
+                                                            std::free);
+  return converted ? reinterpret_cast<const char*>(converted.get()) : text;
 }
 
 std::string extension_of(std::string_view path) {

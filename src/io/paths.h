@@ -19,6 +19,11 @@ bool is_unread_extension(std::string_view path);
 /// Whether the file, or a folder above it, is hidden or belongs to an operating system.
 bool is_hidden(std::string_view path);
 
+/// Accents as one character with their letter, as most systems write them, or apart from it, as macOS does.
+enum class Accents { composed, decomposed };
+/// Bytes that are not UTF-8 stay as they are.
+std::string with_accents(std::string text, Accents accents = Accents::composed);
+
 /// In lower case, without the dot.
 std::string extension_of(std::string_view path);
 /// The folders of a path, with their last slash.

@@ -40,7 +40,8 @@ class PngReader {
     png_read_end(png_, info_);
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
-    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) raster.orientation = exif_orientation(as_bytes(exif, size));
+    if (png_get_eXIf_1(png_, info_, &size, &exif) != 0)
+      raster.storage.orientation = exif_orientation(as_bytes(exif, size));
     return raster;
   }
 

@@ -100,7 +100,7 @@ Raster::Raster(uint64_t columns, uint64_t rows, int samples, SampleType sample_t
 }
 
 Image to_image(Raster raster, const InputSettings& input) {
-  const int orientation = raster.orientation;
+  const Storage storage = raster.storage;
   const bool premultiplied = raster.premultiplied;
   double white = input.range > 0 ? input.range : raster.white;
   if (raster.type == SampleType::word) raster = to_eight_bits<uint16_t>(raster, white);
@@ -114,7 +114,7 @@ Image to_image(Raster raster, const InputSettings& input) {
   Image image = to_planes(raster);
   raster = {};
   if (!premultiplied) lay_on_black(image);
-  return fitted(std::move(image), input, orientation);
+  return fitted(std::move(image), input, storage);
 }
 
 Traits traits_of(const Image& image) {
@@ -129,9 +129,9 @@ Traits traits_of(const Raster& raster) {
   Traits traits;
   if (raster.channels > 1) traits = traits_of(to_image(raster, {.color = Color::rgb, .range = range}));
   traits.range = range;
-  traits.width = raster.reduction > 1 ? raster.stored_width : raster.width;
-  traits.height = raster.reduction > 1 ? raster.stored_height : raster.height;
-  if (raster.is_turned()) std::swap(traits.width, traits.height);
+  traits.width = std::max(raster.storage.width, raster.width);
+  traits.height = std::max(raster.storage.height, raster.height);
+  if (raster.storage.is_turned()) std::swap(traits.width, traits.height);
   return traits;
 }
 

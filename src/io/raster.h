@@ -15,6 +15,15 @@ namespace hfm {
 
 enum class SampleType { byte, word, real };
 
+/// How decoded pixels stand to the picture that a viewer shows.
+struct Storage {
+  int orientation = 1;        ///< EXIF's number, from 1 to 8.
+  int reduction = 1;          ///< How many times smaller it was decoded. The last row and column may then be partial.
+  int width = 0, height = 0;  ///< Before any reduction; 0 stands for the decoded size.
+
+  bool is_turned() const { return orientation >= 5; }
+};
+
 /// A picture as its file holds it, with the samples of each pixel together.
 struct Raster {
   int width = 0, height = 0;
@@ -23,9 +32,7 @@ struct Raster {
   Buffer<uint8_t> bytes;
   double white = 255;          ///< The sample that is white, unless `input.range` says otherwise.
   bool premultiplied = false;  ///< Whether the colours already lie on black.
-  int orientation = 1;         ///< EXIF's number, from 1 to 8.
-  int reduction = 1;           ///< How many times smaller than stored it was decoded.
-  int stored_width = 0, stored_height = 0;
+  Storage storage;
 
   Raster() = default;
   /// The samples start uninitialised. Refuses a size past the limits.
@@ -33,7 +40,6 @@ struct Raster {
 
   bool has_alpha() const { return channels % 2 == 0; }
   bool is_color() const { return channels >= 3; }
-  bool is_turned() const { return orientation >= 5; }
   size_t pixels() const { return size_t(width) * size_t(height); }
   size_t sample_bytes() const { return size_t{1} << int(type); }
   size_t row_bytes() const { return size_t(width) * size_t(channels) * sample_bytes(); }
@@ -46,7 +52,7 @@ void check_image_size(uint64_t width, uint64_t height);
 /// Upright, in eight bits, on black, and fitted to `input`.
 Image to_image(Raster raster, const InputSettings& input);
 /// Converts the colours, undoes an EXIF orientation and fits the size.
-Image fitted(Image image, const InputSettings& input, int orientation = 1);
+Image fitted(Image image, const InputSettings& input, const Storage& storage = {});
 
 Traits traits_of(const Raster& raster);
 Traits traits_of(const Image& image);

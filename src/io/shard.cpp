@@ -16,12 +16,17 @@ void check_image_bytes(uint64_t size) {
 }  // namespace
 
 Path file_of(const Shard& shard, const std::string& name) {
-  Path path = Path(shard.path) / name;
-  std::error_code ignored;
-  if (name.find('\\') == std::string::npos || std::filesystem::exists(path, ignored)) return path;
-  std::string from_windows = name;
-  std::ranges::replace(from_windows, '\\', '/');
-  return Path(shard.path) / from_windows;
+  const Path folder = shard.path;
+  if (!shard.has_own_labels) return folder / name;
+  // A list may come from another system than its files.
+  std::string slashed = name;
+  std::ranges::replace(slashed, '\\', '/');
+  for (const std::string& spelling : {with_accents(slashed), with_accents(slashed, Accents::decomposed)}) {
+    std::error_code ignored;
+    if (spelling != name && !exists(folder / name, ignored) && exists(folder / spelling, ignored))
+      return folder / spelling;
+  }
+  return folder / name;
 }
 
 bool may_have_pages(std::string_view name) {

@@ -231,7 +231,7 @@ Raster decode_tiff(const ByteRange& bytes, uint64_t page) {
   const TiffPage layout(tiff);
   const auto orientation = tiff.field<uint16_t>(TIFFTAG_ORIENTATION);
   Raster raster = layout.is_direct() ? read_direct_tiff(tiff, layout) : read_converted_tiff(tiff, layout, orientation);
-  raster.orientation = std::clamp<int>(orientation, 1, 8);
+  raster.storage.orientation = std::clamp<int>(orientation, 1, 8);
   return raster;
 }
 

@@ -27,7 +27,7 @@ Raster decode_webp(std::string_view bytes) {
   }
   WebPChunkIterator exif{};
   if (WebPDemuxGetChunk(file.get(), "EXIF", 1, &exif) != 0) {
-    raster.orientation = exif_orientation(as_bytes(exif.chunk.bytes, exif.chunk.size));
+    raster.storage.orientation = exif_orientation(as_bytes(exif.chunk.bytes, exif.chunk.size));
   }
   return raster;
 }

@@ -16,10 +16,12 @@ from samples import encoded, features_in, noise, rows_of, train_quickly, write_f
 WIDTH, HEIGHT = 48, 32
 
 
-def model_of_size(hfm, folder, width, height):
+def model_of_size(hfm, folder, width, height, *settings):
     source = write_folder(folder / "one", {"a.png": encoded(noise(8, 8))})
     sizes = [f"input.width={width}", f"input.height={height}", "layer1.width=1", "layer1.height=1"]
-    return train_quickly(hfm, source, folder / f"{width}x{height}.hfm", "input.color=rgb", *sizes)
+    return train_quickly(
+        hfm, source, folder / f"{width}x{height}.hfm", "input.color=rgb", "views.count=1", *sizes, *settings
+    )
 
 
 @pytest.fixture(scope="module")
@@ -117,15 +119,19 @@ def test_every_mode_and_orientation_that_pillow_writes(read, tmp_path):
     assert [name for name in files if np.abs(pixels[name] - shown[name].astype(float)).mean() > 0.5] == []
 
 
-def test_a_large_jpeg_decoded_small_shows_the_same(read, tmp_path):
-    files = {
-        f"{scale}.jpg": encoded(smooth(WIDTH * scale + 3, HEIGHT * scale + 5).convert("RGB"), "JPEG")
-        for scale in (4, 9, 20)
-    }
-    files |= {name + ".png": encoded(Image.open(io.BytesIO(file))) for name, file in files.items()}
-    pixels, _ = read(write_folder(tmp_path / "images", files))
-    for scale in (4, 9, 20):
-        assert np.abs(pixels[f"{scale}.jpg"] - pixels[f"{scale}.jpg.png"].astype(float)).mean() < 2
+@pytest.mark.parametrize("fit", ["stretch", "pad", "crop"])
+def test_a_large_jpeg_decoded_small_shows_the_same(hfm, read, tmp_path, fit):
+    files = {}
+    for orientation, side in enumerate([201, 401, 801, 797, 403, 409, 833, 205], 1):
+        exif = Image.Exif()
+        exif[0x112] = orientation
+        jpeg = encoded(smooth(side + 32, side).convert("RGB"), "JPEG", exif=exif, subsampling=0)
+        files[f"{orientation}.jpg"] = jpeg
+        files[f"{orientation}.ppm"] = encoded(as_shown(io.BytesIO(jpeg)).astype(np.uint8), "PPM")
+    model = model_of_size(hfm, tmp_path, WIDTH, HEIGHT, f"input.fit={fit}")
+    pixels, _ = read(write_folder(tmp_path / "images", files), model=model)
+    errors = [np.abs(pixels[f"{i}.jpg"] - pixels[f"{i}.ppm"].astype(float)).mean() for i in range(1, 9)]
+    assert max(errors) < 0.6
 
 
 def test_cut_and_foreign_files_are_named_with_the_cause(hfm, model, read, tmp_path):
@@ -202,7 +208,7 @@ def numbers_in(pixels):
 def shards(tmp_path_factory):
     """1,000 numbered images in 200 uneven shards of all kinds, of which the first holds half and some are empty."""
     folder = tmp_path_factory.mktemp("shards")
-    ends = [0, *sorted(np.random.default_rng(1).integers(500, 1000, 199).tolist()), 1000]
+    ends = [0, 500, *sorted(np.random.default_rng(1).integers(500, 1000, 198).tolist()), 1000]
     for shard in range(200):
         members = {f"{number % 3}/{number}.ppm": numbered(number) for number in range(ends[shard], ends[shard + 1])}
         ending = ("tar", "tar.gz", "zip")[shard % 3]

@@ -1,6 +1,7 @@
 """No work is lost or changed by kills, signals or a full disk, and no saved work outlives its inputs."""
 
 import contextlib
+import functools
 import os
 import random
 import shutil
@@ -74,44 +75,35 @@ def signal_ranks(job, ranks, number):
 
 @pytest.fixture(scope="module")
 def tasks(hfm, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("resuming")
-    examples = {f"{i % 2}/{i}.png": encoded(noise(32, 32, seed=i)) for i in range(8)}
-    write_folder(folder / "examples", examples)
-    # Many planes make each piece long enough to be interrupted, while the files stay small.
-    slow = [
-        "input.width=64",
-        "input.height=64",
-        "layer1.planes=32",
-        "layer2.planes=64",
-        "layer2.width=4",
-        "layer2.height=4",
-    ]
-    model = train_quickly(hfm, folder / "examples", folder / "model.hfm", "head.kind=tvtu", *slow)
-    hfm(
-        "train",
-        folder / "examples",
-        "-o",
-        folder / "detector.hfm",
-        "--detector",
-        "--preset=bax2007",
-        "--set=views.count=20",
-        "--set=layer1.profiles=random",
-        "--set=layer2.profiles=random",
-    )
-    members = {f"{i % 2}/{i}.pgm": b"P5 8 8 255\n" + noise(64, seed=i).tobytes() for i in range(IMAGES)}
-    members["0/1000.pgm"] = b"unreadable"
-    source = write_tar(folder / "images.tar", members)
-    scenes = write_tar(folder / "scenes.tar", {f"{i}.png": encoded(noise(96, 96, seed=i)) for i in range(512)})
-    made = {name: Task(hfm, name, source, model) for name in ("extract", "classify")}
-    made["detect"] = Task(hfm, "detect", scenes, folder / "detector.hfm")
-    for task in made.values():
-        task.clean = task.finish(folder / task.name)
-    return made
+    """Gives the task of a name, with the bytes of a run that nothing disturbed."""
+
+    @functools.cache
+    def task_named(name):
+        folder = tmp_path_factory.mktemp(name)
+        examples = write_folder(
+            folder / "examples", {f"{i % 2}/{i}.png": encoded(noise(64, 64, seed=i)) for i in range(8)}
+        )
+        model = folder / "model.hfm"
+        if name == "detect":
+            quick = ["--set=views.count=20", "--set=layer1.profiles=random", "--set=layer2.profiles=random"]
+            hfm("train", examples, "-o", model, "--detector", "--preset=bax2007", *quick)
+            members = {f"{i}.pgm": b"P5 96 96 255\n" + noise(96, 96, seed=i).tobytes() for i in range(1024)}
+        else:
+            # Many planes make each piece long enough to be interrupted, while the files stay small.
+            slow = ["layer1.planes=32", "layer2.planes=64", "layer2.width=4", "layer2.height=4"]
+            train_quickly(hfm, examples, model, "head.kind=tvtu", *slow)
+            members = {f"{i % 2}/{i}.pgm": b"P5 8 8 255\n" + noise(64, seed=i).tobytes() for i in range(IMAGES)}
+        members[list(members)[100]] = b"unreadable"
+        task = Task(hfm, name, write_tar(folder / "images.tar", members), model)
+        task.clean = task.finish(folder / "clean")
+        return task
+
+    return task_named
 
 
 @pytest.mark.parametrize(("name", "kills"), [("extract", 20), ("classify", 3), ("detect", 3)])
 def test_kills_with_changing_rank_counts_end_in_the_same_bytes(tasks, tmp_path, name, kills):
-    task, chance = tasks[name], random.Random(1)
+    task, chance = tasks(name), random.Random(1)
     landed = resumed = 0
     for attempt in range(3 * kills):
         ranks = (None, 2, None, 3)[attempt % 4]
@@ -150,7 +142,7 @@ def test_kills_with_changing_rank_counts_end_in_the_same_bytes(tasks, tmp_path, 
     ],
 )
 def test_signals_stop_with_the_work_saved(tasks, tmp_path, name, number, ranks):
-    task = tasks[name]
+    task = tasks(name)
     with task.running(tmp_path, ranks) as job:
         await_a_piece(job, tmp_path)
         os.kill(children_of(job)[-1] if ranks else job.pid, number)
@@ -162,7 +154,7 @@ def test_signals_stop_with_the_work_saved(tasks, tmp_path, name, number, ranks):
 
 
 def test_a_rank_that_dies_ends_the_job(tasks, tmp_path):
-    with tasks["extract"].running(tmp_path, 3) as job:
+    with tasks("extract").running(tmp_path, 3) as job:
         await_a_piece(job, tmp_path)
         os.kill(children_of(job)[1], signal.SIGKILL)
         assert job.wait(timeout=30) != 0
@@ -172,7 +164,7 @@ def test_a_rank_that_dies_ends_the_job(tasks, tmp_path):
 def test_a_full_disk_is_named_and_spoils_nothing(hfm, tasks, tmp_path, name, room):
     if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "disk", tmp_path], check=False).returncode != 0:
         pytest.skip("no small disk can be mounted here")
-    task = tasks[name]
+    task = tasks(name)
     (tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o size={room} disk disk && "$@"; status=$?; cp -a disk/out saved; exit $status'
     command = ["unshare", "-rm", "sh", "-c", script, "sh", *hfm.command(*task.words(tmp_path / "disk/out"))]
@@ -187,7 +179,7 @@ def test_a_full_disk_is_named_and_spoils_nothing(hfm, tasks, tmp_path, name, roo
 @pytest.mark.parametrize("name", ["extract", "classify"])
 @pytest.mark.parametrize("changed", ["images", "model"])
 def test_saved_pieces_never_answer_for_other_inputs(hfm, tasks, tmp_path, name, changed):
-    source, model = tmp_path / "images.npy", Path(shutil.copy(tasks[name].model, tmp_path))
+    source, model = tmp_path / "images.npy", Path(shutil.copy(tasks(name).model, tmp_path))
     np.save(source, noise(IMAGES, 8, 8))
     task = Task(hfm, name, source, model)
     with task.running(tmp_path / "out") as job:
@@ -198,7 +190,7 @@ def test_saved_pieces_never_answer_for_other_inputs(hfm, tasks, tmp_path, name, 
         np.save(source, noise(IMAGES, 8, 8, seed=1))
     else:
         model.unlink()
-        train_quickly(hfm, tasks[name].model.with_name("examples"), model, "head.kind=tvtu", "layer2.planes=2")
+        train_quickly(hfm, tasks(name).model.with_name("examples"), model, "head.kind=tvtu", "layer2.planes=2")
     if name == "extract":
         assert f"other {changed}" in hfm.refusal(*task.words(tmp_path / "out"))
     assert task.finish(tmp_path / "out", "--force") == task.finish(tmp_path / "fresh")
@@ -245,7 +237,7 @@ def test_names_from_an_archive_cannot_leave_the_folder_of_drawings(hfm, tasks, t
     ]
     source = write_tar(tmp_path / "scenes.tar", dict.fromkeys(names, encoded(noise(96, 96))))
     drawn = tmp_path / "one/two/drawn"
-    hfm("detect", source, "--model", tasks["detect"].model, "--draw", drawn)
+    hfm("detect", source, "--model", tasks("detect").model, "--draw", drawn)
     pictures = list(tmp_path.rglob("*.png")) + list(tmp_path.rglob("*.jpg"))
     assert len(pictures) == len(names)
     assert all(drawn in path.parents for path in pictures)

@@ -126,6 +126,27 @@ TEST_F(Sources, ListsGivePathsLabelsAndGroups) {
   EXPECT_THAT(contents(*open({"bare.txt"})), ElementsAre("images/1.png  1"));
 }
 
+TEST_F(Sources, ATableOfLabelsIsJoinedByTheNamesInIt) {
+  write_folder(folder_ / "tree", {{"x/2.png", flat_png(1)}, {"x/10.png", flat_png(2)}});
+  const auto with = [&](const std::string& table) {
+    write_file(folder_ / "labels.csv", table);
+    return contents(*open({"tree"}, {.labels = folder_ / "labels.csv"}));
+  };
+  for (const char* table : {"id,label\n10,dog\n2,cat\n", "label,file\ndog,10.png\nelk,3.png\ncat,2.png\n",
+                            "path,label\nx/10.png,dog\nx/2.png,cat\n", "weight,label\n5,cat\n6,dog\n"}) {
+    EXPECT_THAT(with(table), ElementsAre("x/2.png cat 1", "x/10.png dog 2")) << table;
+  }
+  EXPECT_THAT(refusal([&] { with("file,label\n10.png,dog\n3.png,cat\n"); }), HasSubstr("does not name each image"));
+}
+
+TEST_F(Sources, AccentsFromMacOsAreTheSameLetters) {
+  const std::string apart = "cafe\u0301";
+  const std::string whole = "caf\u00e9";
+  EXPECT_THAT(labels_of({apart + "/1.png", whole + "/2.png", "caf\xe9/3.png"}), ElementsAre(whole, whole, "caf\xe9"));
+  write_folder(folder_.path(), {{apart + ".png", flat_png(1)}, {"list.csv", "path,label\n" + whole + ".png," + apart}});
+  EXPECT_THAT(contents(*open({"list.csv"})), ElementsAre(whole + ".png " + whole + " 1"));
+}
+
 TEST_F(Sources, PatternsTakeLabelsAndGroupsFromThePath) {
   write_folder(folder_ / "tree", {{"obj12__3.png", flat_png(1)}, {"obj2__0.png", flat_png(2)}});
   const SharedSource source = open({"tree"}, {.label_pattern = R"(obj(\d+)__)", .group_pattern = R"(__\d)"});
