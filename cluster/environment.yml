@@ -24,6 +24,7 @@ dependencies:
   - libwebp-base
   - libdeflate
   - zlib
+  - libutf8proc
   - gtest
   - gmock
   - python

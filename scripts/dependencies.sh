@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libarmadillo-dev libopenblas-openmp-dev
   libboost-serialization-dev libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev libxxhash-dev
-  libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libgtest-dev
+  libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libutf8proc-dev libgtest-dev
   libgmock-dev)
 # shellcheck disable=SC2034
 test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git file)

@@ -11,7 +11,7 @@ namespace hfm {
 namespace {
 
 struct Frame {
-  int pattern = 0;
+  int pattern = -1;  ///< None: the field is blank.
   Patterns::Place place;
 };
 
@@ -115,7 +115,9 @@ Wiring learn_by_trace(const Patterns& patterns, const TraceSettings& settings, b
   double positions = 0;
   for (const Window scale : field.scales) positions += scale.width * scale.height;
   const auto showing = size_t(std::ceil(settings.coverage * positions));
-  require_memory(8.0 * double(inputs * primal) + double(sizeof(Frame) * showing * primal) * settings.showings,
+  // The trace must fade between showings, or the last pattern's cell would take the next pattern too.
+  const auto pause = size_t(10 / settings.delta);
+  require_memory(8.0 * double(inputs * primal) + double(sizeof(Frame) * (showing + pause) * primal) * settings.showings,
                  "the trace rule", "use fewer templates, or lower trace.coverage");
 
   Random random(seed, "trace");
@@ -124,7 +126,10 @@ Wiring learn_by_trace(const Patterns& patterns, const TraceSettings& settings, b
   std::vector<Frame> frames;
   for (int round = 0; round < settings.showings; ++round) {
     random.shuffle(order);
-    for (const int pattern : order) drift(pattern, field.scales, showing, random, frames);
+    for (const int pattern : order) {
+      drift(pattern, field.scales, showing, random, frames);
+      frames.resize(frames.size() + pause);
+    }
   }
   if (shuffled) random.shuffle(frames);
 
@@ -134,6 +139,10 @@ Wiring learn_by_trace(const Patterns& patterns, const TraceSettings& settings, b
   std::vector<size_t> active;
   for (const Frame& frame : frames) {
     active.clear();
+    if (frame.pattern < 0) {
+      cells.see(active);
+      continue;
+    }
     for (const auto& answer : answers[size_t(frame.pattern) * Patterns::kVariants + random.below(Patterns::kVariants)]) {
       if (const size_t input = patterns.simple_cell(answer, frame.place); input != SIZE_MAX) active.push_back(input);
     }

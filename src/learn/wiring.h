@@ -14,7 +14,7 @@ struct TraceSettings {
   double alpha = 1, delta = 0.01;
   double coverage = 3;
   int showings = 3;
-  double noise = 0.01, gamma = 0.9;
+  double noise = 0.01, gamma = 1;
   int bootstrap = 0;
   double join = 0.95;
 

@@ -57,6 +57,11 @@ bool bound_by_default() {
 Session::Session() : launched_(is_set("PMIX_RANK") || is_set("PMI_RANK") || is_set("OMPI_COMM_WORLD_SIZE")) {
   std::signal(SIGXFSZ, SIG_IGN);  // So that a limit on file size is an error with a message.
   if (!launched_) return;
+  // Ranks on one node need no network, and probing for one takes OpenMPI a fifth of a second.
+  if (const int ranks = environment_number("OMPI_COMM_WORLD_SIZE");
+      ranks > 0 && ranks == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE")) {
+    ::setenv("OMPI_MCA_pml", "ob1", 0);
+  }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   world_ = Group::world();

@@ -14,7 +14,7 @@ struct Placement {
   static Placement draw(int shift, double octaves, Random& random);
 };
 
-/// `object`, made `width` pixels wide and then placed, on a black field. What lies outside the field is cut off.
-Image on_field(const Image& object, Shape field, int width, Placement placement = {});
+/// `object`, made `width` pixels wide and then placed, on a field of one grey level. What lies outside the field is cut off.
+Image on_field(const Image& object, Shape field, uint8_t background, int width, Placement placement);
 
 }  // namespace hfm

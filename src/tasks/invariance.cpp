@@ -11,6 +11,7 @@
 #include "parallel/stop.h"
 #include "parallel/threads.h"
 #include "synth/field.h"
+#include "synth/views.h"
 #include "tasks/train_network.h"
 
 namespace hfm {
@@ -85,8 +86,8 @@ std::vector<Image> fields_of(const Source& source, std::span<const Showing> show
   std::vector<size_t> images;
   for (const Showing& showing : showings) images.push_back(showing.image);
   std::vector<Image> fields(showings.size());
-  const auto unreadable = source.read(images, own_size, [&](size_t place, const Image& object) {
-    fields[place] = on_field(object, options.recipe.input.shape(), options.invariance.object, showings[place].placement);
+  const auto unreadable = source.read(images, own_size, [&](size_t place, Image object) {
+    fields[place] = on_field(with_mask(std::move(object), options.recipe.views), options.recipe.input.shape(), uint8_t(options.invariance.background), options.invariance.object, showings[place].placement);
   });
   if (!unreadable.empty()) refuse("{}: {}: {}", source.name(), source.id(unreadable[0].index), unreadable[0].reason);
   return fields;
@@ -96,7 +97,8 @@ std::vector<Image> fields_of(const Source& source, std::span<const Showing> show
 Features planes_of(const Source& source, std::span<const Showing> showings, const Network& below,
                    const InvarianceOptions& options) {
   Digest key;
-  key.add("invariance").add(source.fingerprint()).add(settings_key(options.recipe.input)).add(options.invariance.object);
+  key.add("invariance").add(source.fingerprint()).add(settings_key(options.recipe.input));
+  key.add(settings_key(options.recipe.views)).add(options.invariance.object).add(options.invariance.background);
   for (const auto& [image, label, place] : showings) key.add(image).add(place.right).add(place.down).add(place.octaves);
   for (int layer = 1; layer <= below.depth(); ++layer) {
     key.add(settings_key(below.settings(layer)));

@@ -14,7 +14,7 @@ enum class TemplatePooling { wired, learned, shuffled };
 
 /// The settings in `[invariance]`.
 struct InvarianceSettings {
-  int object = 100;
+  int object = 100, background = 64;
   int shift = 40;
   double octaves = 0;
   int template_classes = 10, views = 10, examples = 1, placements = 1;
@@ -22,6 +22,7 @@ struct InvarianceSettings {
 
   void declare(Settings& settings) {
     settings.whole("object", object, 1, 8192, "Width of an object on the field, in pixels");
+    settings.whole("background", background, 0, 255, "Grey level of the field");
     settings.whole("shift", shift, 0, 8192, "Test images lie up to this many pixels from the centre on each axis");
     settings.real("octaves", octaves, 0, 4, "Test images are up to this many octaves larger or smaller");
     settings.whole("template_classes", template_classes, 1, 100000, "The first classes, which give the templates");
