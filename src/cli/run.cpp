@@ -1,5 +1,7 @@
 #include "cli/run.h"
 
+#include <malloc.h>
+
 #include <cmath>
 #include <numeric>
 
@@ -36,6 +38,9 @@ std::vector<size_t> wanted_cells(const Invocation& invocation, const Plan& plan)
 std::unique_ptr<Store> open_cache(const Invocation& invocation, const RunFolder& folder) {
   const double gigabytes = invocation.real("--cache-size", 0, 1e6).value_or(kDefaultCacheGigabytes);
   const double memory = std::min(kMostCacheMemory, memory_limit() / 8 / invocation.world().node().size());
+  // Cell after cell needs the same large buffers, and the kernel would map and clear them afresh for each.
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, int(memory));
   return bounded_store(invocation.text("--cache", folder.path() / "cache"), uint64_t(gigabytes * 1e9),
                        uint64_t(memory));
 }

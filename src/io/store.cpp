@@ -44,13 +44,13 @@ class BoundedStore : public Store {
     return nullptr;
   }
 
-  void keep(const std::string& key, Bundle value) override {
+  void share(const std::string& key, std::shared_ptr<const Bundle> value) override {
     const std::scoped_lock lock(guard_);
     const auto miss = missed_.extract(key);
     const bool worth_writing =
-        !miss || double(bundle_bytes(value)) < kSmallStage + miss.mapped().seconds() * kStageBytesPerSecond;
-    if (worth_writing) write(key, value);
-    remember(key, std::make_shared<const Bundle>(std::move(value)));
+        !miss || double(bundle_bytes(*value)) < kSmallStage + miss.mapped().seconds() * kStageBytesPerSecond;
+    if (worth_writing) write(key, *value);
+    remember(key, value);
   }
 
  private:
@@ -120,7 +120,7 @@ class BoundedStore : public Store {
   uint64_t folder_limit_, memory_limit_, in_memory_ = 0, allowance_ = 0;
   Entries recent_;  ///< The latest first.
   std::map<std::string, Entries::iterator> places_;
-  std::map<std::string, Stopwatch> missed_;  ///< The time from a miss to its `keep` is what the stage costs.
+  std::map<std::string, Stopwatch> missed_;  ///< The time from a miss until the stage arrives is what it costs.
   std::mutex guard_;
 };
 

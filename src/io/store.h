@@ -19,7 +19,8 @@ class Store {
 
   /// Null if the key is not there.
   virtual std::shared_ptr<const Bundle> find(const std::string& key) = 0;
-  virtual void keep(const std::string& key, Bundle value) = 0;
+  virtual void share(const std::string& key, std::shared_ptr<const Bundle> value) = 0;
+  void keep(const std::string& key, Bundle value) { share(key, std::make_shared<const Bundle>(std::move(value))); }
 };
 
 /// A store in memory and in a folder, which any number of processes may share. Each forgets what was used longest ago

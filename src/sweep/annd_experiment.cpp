@@ -57,6 +57,13 @@ class AnndExperiment : public ImageExperiment {
     }
   }
 
+  double effort() const override {
+    if (is_toy_) return std::pow(toy_.points, 2) * toy_.dimensions;
+    const size_t images = plain_ ? plain_->size() : (test_source() ? test_source() : source())->size();
+    const double points = test_views_.count > 0 ? test_views_.count : double(images);
+    return points * points * (recipe.layers.empty() ? 1 : recipe.layers.back().planes);
+  }
+
   Findings run(const Trial& trial) const override {
     if (plain_) return measure(trial, *plain_);
     if (!is_toy_) return measure_images(trial);

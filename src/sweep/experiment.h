@@ -62,6 +62,8 @@ class Experiment {
   virtual Findings run(const Trial& trial) const = 0;
   /// Each fold of each seed is a cell.
   virtual int folds() const { return 1; }
+  /// A rough guess at a cell's work, in no unit, so that long cells start first.
+  virtual double effort() const;
 
   Recipe recipe;
   std::vector<Assignment> assignments;  ///< All that the job gave, in order, `preset` among them.

@@ -9,6 +9,7 @@
 #include "report/montage.h"
 #include "synth/scenes.h"
 #include "synth/views.h"
+#include "tasks/stage.h"
 
 namespace hfm {
 namespace {
@@ -145,17 +146,14 @@ SharedSource ImageExperiment::stored_views(const Trial& trial, const Source* par
   std::vector<std::string> labels;
   trial.team.together([&] {
     const size_t cells = input.shape().cells();
-    require_memory(3 * double(count) * double(cells), "the test views", "test_views.count");
-    std::shared_ptr<const Bundle> views = trial.store.find(key.hex());
-    if (!views) {
+    require_memory(3 * double(count) * double(cells), "the test views", "lower test_views.count");
+    const std::shared_ptr<const Bundle> views = staged(Group(), &trial.store, key.hex(), [&] {
       const ViewMaker maker(test_views_, test_clutter(input, trial.seed), trial.seed, purpose);
       const ImageBatch batch = maker.views(part != nullptr ? *part : *source_, input, shown, 0);
       if (part != nullptr) account_for_unreadable(*part, batch.unreadable, "");
-      views =
-          std::make_shared<Bundle>(Bundle{{{"pixels", Array::of(batch.pixels.bytes.data(), {batch.pixels.rows, cells})},
-                                           {"places", Array::of(batch.indices.data(), {batch.indices.size()})}}});
-      trial.store.keep(key.hex(), *views);
-    }
+      return Bundle{{{"pixels", Array::of(batch.pixels.bytes.data(), {batch.pixels.rows, cells})},
+                     {"places", Array::of(batch.indices.data(), {batch.indices.size()})}}};
+    });
     const std::span<const uint8_t> pixels = views->array("pixels", {0, cells}).values<uint8_t>();
     for (const size_t place : views->array("places", {pixels.size() / cells}).values<size_t>()) {
       const std::span<const uint8_t> row = pixels.subspan(images.size() * cells, cells);

@@ -54,15 +54,12 @@ Recipe recipe_of(const Job& job, const Setup& setup, const std::vector<Assignmen
   }
 }
 
-void guess_work(Setup& setup) {
+std::string network_key(const Setup& setup) {
   const Recipe& recipe = setup.experiment->recipe;
   Digest network;
   for (const auto& [name, fingerprint] : setup.fingerprints) network.add(fingerprint);
   for (const LayerSettings& layer : recipe.layers) network.add(settings_key(layer));
-  setup.network_key = network.add(settings_key(recipe.learn)).hex();
-  constexpr int kAutomaticViews = 20000;
-  setup.effort = (recipe.views.count > 0 ? recipe.views.count : kAutomaticViews) *
-                 double(recipe.layers.empty() ? 1 : recipe.layers.back().planes);
+  return network.add(settings_key(recipe.learn)).hex();
 }
 
 Setup make_setup(const Group& group, const Job& job, Combination combination, Inputs::Shelf& shelf) {
@@ -97,7 +94,8 @@ Setup make_setup(const Group& group, const Job& job, Combination combination, In
   setup.fingerprints = inputs.fingerprints();
   setup.recipe_json = experiment.recipe.json();
   setup.own_json = own.json();
-  guess_work(setup);
+  setup.network_key = network_key(setup);
+  setup.effort = experiment.effort();
   return setup;
 }
 
@@ -127,6 +125,12 @@ bool Experiment::was_given(std::string_view prefix) const {
   return std::ranges::any_of(assignments, [&](const Assignment& each) { return each.key.starts_with(prefix); });
 }
 
+double Experiment::effort() const {
+  constexpr int kAutomaticViews = 20000;
+  const int views = recipe.views.count > 0 ? recipe.views.count : kAutomaticViews;
+  return double(views) * (recipe.layers.empty() ? 1 : recipe.layers.back().planes);
+}
+
 std::string Plan::name(const SweepCell& cell) const {
   Choices all = setups[cell.setup].choices;
   all.emplace_back("seed", std::to_string(cell.seed));
@@ -135,9 +139,9 @@ std::string Plan::name(const SweepCell& cell) const {
 }
 
 std::vector<size_t> Plan::work_order(const std::vector<size_t>& indices, size_t workers) const {
+  const auto effort = [&](size_t index) { return setups[cells[index].setup].effort; };
   std::vector<size_t> longest_first = indices;
-  std::ranges::stable_sort(longest_first, std::greater(),
-                           [&](size_t index) { return setups[cells[index].setup].effort; });
+  std::ranges::stable_sort(longest_first, std::greater(), effort);
   std::vector<std::vector<size_t>> families;
   std::map<std::tuple<std::string_view, uint64_t, int>, size_t> family_of;
   std::set<std::string_view> seen;
@@ -150,14 +154,18 @@ std::vector<size_t> Plan::work_order(const std::vector<size_t>& indices, size_t 
     families[place->second].push_back(index);
   }
   std::vector<size_t> order;
-  for (size_t first = 0; first < families.size(); first += workers) {
-    const auto window = std::span(families).subspan(first, std::min(workers, families.size() - first));
+  // A few families at a time, so that their stages are still in the cache.
+  for (auto left = std::span(families); !left.empty();) {
+    const auto window = left.first(left.size() < 2 * workers ? left.size() : workers);
+    left = left.subspan(window.size());
+    const auto start = ptrdiff_t(order.size());
     const size_t longest = std::ranges::max_element(window, {}, &std::vector<size_t>::size)->size();
     for (size_t turn = 0; turn < longest; ++turn) {
       for (const std::vector<size_t>& family : window) {
         if (turn < family.size()) order.push_back(family[turn]);
       }
     }
+    std::ranges::stable_sort(order.begin() + start, order.end(), std::greater(), effort);
   }
   return order;
 }

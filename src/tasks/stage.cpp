@@ -16,7 +16,7 @@ std::shared_ptr<const Bundle> staged(const Group& group, Store* store, const std
   if (!group.any(found == nullptr)) return found;
   auto result = std::make_shared<const Bundle>(compute());
   group.together([&] {
-    if (found == nullptr) store->keep(name, *result);
+    if (found == nullptr) store->share(name, result);
   });
   return result;
 }
