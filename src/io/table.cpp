@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "io/csv.h"
 #include "io/labels.h"
+#include "io/paths.h"
 
 namespace hfm {
 namespace {
@@ -116,7 +117,7 @@ ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& 
   return roles;
 }
 
-/// Without the spaces around it, of which web pages leave the no-break kind.
+/// Without the spaces around it, of which web pages leave the no-break kind, and with accents in one form.
 std::string bare_label(std::string_view text) {
   constexpr std::string_view kNoBreak = "\xc2\xa0";
   for (size_t before = 0; before != text.size();) {
@@ -125,7 +126,7 @@ std::string bare_label(std::string_view text) {
     if (text.starts_with(kNoBreak)) text.remove_prefix(kNoBreak.size());
     if (text.ends_with(kNoBreak)) text.remove_suffix(kNoBreak.size());
   }
-  return std::string(text);
+  return with_accents(std::string(text));
 }
 
 std::string read_label(const CsvReader& csv, const ColumnRoles& roles, size_t column) {

@@ -13,26 +13,21 @@ namespace {
 /// Flipping the top bits takes 128 from each pixel of a word.
 uint32_t sign_flip(Element element) { return element == Element::uint8 ? 0x80808080 : 0; }
 
+/// Copies `size` bytes word by word, between places whose words lie `in_step` and `out_step` bytes apart.
 template <class Word>
-void pack_row(const uint8_t* row, size_t size, Word flip, uint8_t* out) {
+void copy_words(const uint8_t* in, size_t in_step, uint8_t* out, size_t out_step, size_t size, Word flip) {
   Word word = 0;
-  for (; size >= sizeof word; size -= sizeof word, row += sizeof word, out += PackedRows::kLineBytes) {
-    std::memcpy(&word, row, sizeof word);
+  for (; size >= sizeof word; size -= sizeof word, in += in_step, out += out_step) {
+    std::memcpy(&word, in, sizeof word);
     word ^= flip;
     std::memcpy(out, &word, sizeof word);
   }
-  for (size_t i = 0; i < size; ++i) out[i] = row[i] ^ uint8_t(flip);
+  for (size_t i = 0; i < size; ++i) out[i] = in[i] ^ uint8_t(flip);
 }
 
-template <class Word>
-void unpack_row(const uint8_t* packed, size_t size, Word flip, uint8_t* out) {
-  Word word = 0;
-  for (; size >= sizeof word; size -= sizeof word, out += sizeof word, packed += PackedRows::kLineBytes) {
-    std::memcpy(&word, packed, sizeof word);
-    word ^= flip;
-    std::memcpy(out, &word, sizeof word);
-  }
-  for (size_t i = 0; i < size; ++i) out[i] = packed[i] ^ uint8_t(flip);
+void copy_row(const Rows& like, const uint8_t* in, size_t in_step, uint8_t* out, size_t out_step) {
+  if (like.element == Element::float64) return copy_words<uint64_t>(in, in_step, out, out_step, like.row_bytes(), 0);
+  copy_words(in, in_step, out, out_step, like.row_bytes(), sign_flip(like.element));
 }
 
 template <class Number>
@@ -65,11 +60,7 @@ PackedRows::PackedRows(const Rows& rows) {
     std::fill_n(out, strip_bytes, 0);
     std::fill_n(row_norms + first, strip_rows(), 0.0);
     for (size_t row = first; row < std::min(first + strip_rows(), count_); ++row, out += word_bytes()) {
-      if (element_ == Element::float64) {
-        pack_row<uint64_t>(rows.row(row), rows.row_bytes(), 0, out);
-      } else {
-        pack_row(rows.row(row), rows.row_bytes(), sign_flip(element_), out);
-      }
+      copy_row(rows, rows.row(row), word_bytes(), out, kLineBytes);
       if (element_bytes(element_) == 1) {
         row_norms[row] = sum_bytes(rows.row(row), length_, element_ == Element::int8).squares;
       }
@@ -87,12 +78,7 @@ void PackedRows::reshape(Element element, size_t count, size_t length) {
 
 void PackedRows::unpack(size_t index, void* out) const {
   const uint8_t* packed = strip(index / strip_rows()) + index % strip_rows() * word_bytes();
-  const size_t size = length_ * element_bytes(element_);
-  if (element_ == Element::float64) {
-    unpack_row<uint64_t>(packed, size, 0, static_cast<uint8_t*>(out));
-  } else {
-    unpack_row(packed, size, sign_flip(element_), static_cast<uint8_t*>(out));
-  }
+  copy_row({nullptr, element_, 1, length_}, packed, kLineBytes, static_cast<uint8_t*>(out), word_bytes());
 }
 
 void for_each_tile(Product product, const Rows& rows, const PackedRows& columns, const TileHandler& handle,

@@ -87,6 +87,7 @@ std::map<size_t, Image> thumbnails(const Source& source, std::span<const Hardnes
   std::map<size_t, Image> images;
   for (const Hardness& each : hardest) images.insert({{each.point, {}}, {each.nearest_other, {}}});
   std::vector<size_t> indices;
+  indices.reserve(images.size());
   for (const auto& entry : images) indices.push_back(entry.first);
   source.read(indices, {.color = Color::rgb, .range = source.survey().range}, [&](size_t place, Image image) {
     const double shrink = std::min(1.0, kLongestSide / std::max(image.shape.width, image.shape.height));

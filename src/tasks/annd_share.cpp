@@ -135,20 +135,30 @@ void PointShare::unpack(size_t place, uint8_t* out) const {
 
 void PointShare::circulate(const std::function<void(const PackedRows&, size_t)>& visit) const {
   const size_t ranks = starts_.size();
+  // Agreeing on errors makes the ranks wait for each other, so a rank that fails passes blocks on for a little longer.
+  constexpr size_t kBlocksBetweenChecks = 16;
+  Failure failure;
+  const auto check = [&] {
+    failure.raise();
+    stop_if_requested();
+  };
   PackedRows foreign;
-  for (size_t step = 0; step < ranks; ++step) {
+  for (size_t turn = 0; turn < ranks * blocks_.size(); ++turn) {
+    const size_t step = turn / blocks_.size();
+    const size_t block = turn % blocks_.size();
     const size_t from = (rank_ + ranks - step) % ranks;
-    for (size_t block = 0; block < blocks_.size(); ++block) {
-      if (step > 0) {
-        foreign.reshape(space_->element(), starts_[from][block + 1] - starts_[from][block], dimensions_);
-        team_.exchange(int((rank_ + step) % ranks), blocks_[block].bytes(), int(from), foreign.bytes());
-      }
-      team_.together([&] {
-        stop_if_requested();
-        visit(step == 0 ? blocks_[block] : foreign, starts_[from][block]);
-      });
+    if (step > 0) {
+      foreign.reshape(space_->element(), starts_[from][block + 1] - starts_[from][block], dimensions_);
+      team_.exchange(int((rank_ + step) % ranks), blocks_[block].bytes(), int(from), foreign.bytes());
     }
+    try {
+      if (!failure) visit(step == 0 ? blocks_[block] : foreign, starts_[from][block]);
+    } catch (...) {
+      failure = Failure::current();
+    }
+    if ((turn + 1) % kBlocksBetweenChecks == 0) team_.together(check);
   }
+  team_.together([&] { failure.raise(); });
 }
 
 }  // namespace hfm
