@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "base/digest.h"
 #include "base/text.h"
@@ -93,11 +94,11 @@ class ExtractedPoints : public FilePoints {
 };
 
 /// Bytes in the shape of images are read as images, so that the report can show them. Other arrays keep their numbers.
-bool is_array_of_points(const Path& path) {
-  if (!is_array_file(path)) return false;
+std::optional<InputSettings> images_in_array(const Path& path) {
   const ArrayLayout layout = ArrayFile(path).layout();
-  const bool shaped_like_images = layout.shape.size() == 3 || (layout.shape.size() == 4 && layout.shape[3] == 3);
-  return !shaped_like_images || layout.kind != 'u' || layout.item_bytes != 1;
+  const bool color = layout.shape.size() == 4 && layout.shape[3] == 3;
+  if ((layout.shape.size() != 3 && !color) || layout.kind != 'u' || layout.item_bytes != 1) return std::nullopt;
+  return InputSettings{int(layout.shape[2]), int(layout.shape[1]), color ? Color::rgb : Color::gray};
 }
 
 bool is_number_table(const Path& path, const SourceOptions& options) {
@@ -106,14 +107,14 @@ bool is_number_table(const Path& path, const SourceOptions& options) {
   return std::filesystem::is_regular_file(path) && options.path_column.empty() && !CsvReader(path).find_column("path");
 }
 
-/// Null if the options name images.
-SharedPoints open_numbers(const SourceOptions& options, const std::vector<std::string>& ignored_columns) {
-  const Path path = options.paths.size() == 1 ? options.paths[0] : "";
+/// Null if the path names images.
+SharedPoints open_numbers(const Path& path, const SourceOptions& options,
+                          const std::vector<std::string>& ignored_columns) {
   if (is_number_table(path, options)) {
     return table_points(path.string(), read_table(path, {options.label_column, ignored_columns, options.labels}));
   }
   if (!ignored_columns.empty()) refuse("--ignore-column is for tables of numbers");
-  if (is_array_of_points(path)) return std::make_shared<ArrayPoints>(path, options);
+  if (is_array_file(path) && !images_in_array(path)) return std::make_shared<ArrayPoints>(path, options);
   if (!path.empty() && FeatureFolder::is_at(path)) return std::make_shared<ExtractedPoints>(path, options);
   return nullptr;
 }
@@ -122,12 +123,20 @@ SharedPoints open_numbers(const SourceOptions& options, const std::vector<std::s
 
 SharedPoints open_points(const Group& group, const SourceOptions& options,
                          const std::vector<std::string>& ignored_columns) {
+  const Path path = options.paths.size() == 1 ? options.paths[0] : "";
   SharedPoints points;
-  group.together([&] { points = open_numbers(options, ignored_columns); });
+  // An array's header gives the size of its images. A survey would unpack all of a gzip file while other ranks wait.
+  std::optional<InputSettings> input;
+  group.together([&] {
+    points = open_numbers(path, options, ignored_columns);
+    if (!points && is_array_file(path)) input = images_in_array(path);
+  });
   if (points && !options.label_pattern.empty()) {
     refuse("{}: --label-pattern is for the paths of images; give other labels with --labels", points->name());
   }
-  return points ? points : pixel_points(group, open_source(group, options));
+  if (points) return points;
+  const SharedSource source = open_source(group, options);
+  return input ? layer_points(source, *input, Network(input->shape()), 0) : pixel_points(group, source);
 }
 
 }  // namespace hfm

@@ -73,6 +73,13 @@ def test_arrays_of_any_type(hfm, tmp_path, dtype):
     assert hfm("annd", *saved(tmp_path, x, y))["annd"] == pytest.approx(naive_annd(x, y), abs=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(4, 6), (8, 3), (2, 4, 3), (3, 2, 4), (2, 3, 2, 2)])
+def test_bytes_of_any_shape_keep_their_values(hfm, tmp_path, shape):
+    x, y = blobs(60, 24)
+    x = (x * 25 + 128).astype(np.uint8).reshape(60, *shape)
+    assert hfm("annd", *saved(tmp_path, x, y))["annd"] == pytest.approx(naive_annd(x, y), abs=1e-9)
+
+
 def test_wide_floats_with_offsets_standardized_and_by_cosine(hfm, tmp_path):
     x, y = blobs(260, 4000, apart=0.08)
     x[:, 0] += 1e6
