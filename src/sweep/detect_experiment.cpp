@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "detect/box_files.h"
+#include "detect/detector.h"
 #include "sweep/image_experiment.h"
 #include "sweep/kinds.h"
 #include "synth/scenes.h"
@@ -16,7 +17,7 @@ struct DetectJobSettings {
 
   void declare(Settings& settings) {
     settings.text("match", match, "When a detection has found an object: iou:0.5 or center:4");
-    settings.text("scales", scales, "Sizes to look for, as MIN:MAX; empty takes the model's");
+    settings.text("scales", scales, "Sizes to look for, as MIN:MAX; empty takes those of the scenes or the model");
   }
 };
 
@@ -86,6 +87,11 @@ class DetectExperiment : public ImageExperiment {
     }
     DetectOptions options = detect_options();
     options.truth = set.truth;
+    if (boxes.empty() && !options.scales) {
+      // Scenes count sizes from the input's, and a detector from that of its training images.
+      const double unit = model.recipe.input.width / Calibration::load(model.detector).object_width;
+      options.scales = Scales{unit * scenes_.smallest, unit * scenes_.largest};
+    }
     return detect(trial.team, *set.images, model, options);
   }
 

@@ -30,3 +30,12 @@ def test_a_job_runs(hfm, tmp_path, job):
     smaller = [word for setting in SMALL.get(job.stem, []) for word in ("--set", setting)]
     reply = hfm("run", job, "-o", tmp_path, "--limit", 2, *smaller)
     assert reply["done"] == reply["cells"] == len(rows(tmp_path / "results.csv"))
+
+
+@pytest.mark.usefixtures("data")
+def test_scenes_are_searched_at_the_size_of_their_objects(hfm, tmp_path):
+    """Digits of 28 pixels are laid into the scenes at 64."""
+    settings = ["dataset=MNIST-10", "background=black", "detect.match=center:12", "views.count=500", "scenes.count=4"]
+    words = [word for setting in [*settings, "learn.rounds=20"] for word in ("--set", setting)]
+    hfm("run", JOBS / "figure-7.4.toml", "-o", tmp_path, "--limit", 1, *words)
+    assert float(rows(tmp_path / "results.csv")[0]["average_precision"]) > 0.3
