@@ -9,7 +9,7 @@ namespace hfm {
 namespace {
 
 /// New complex cells for each new pattern, at most. Noise and the field's edge make more signatures than patterns.
-constexpr size_t kMostCellsForPattern = 2;
+constexpr size_t kMostCellsForPattern = 10;
 
 /// How much each primal cell's response rises above that to a blank field, standardised.
 std::vector<float> primal_signature(const Wiring& primal, const Patterns& patterns,
@@ -23,6 +23,25 @@ std::vector<float> primal_signature(const Wiring& primal, const Patterns& patter
   }
   standardise(signature);
   return signature;
+}
+
+/// Of the `founded` cells after the primal ones, keeps those that pool some template over half of the finest scale.
+/// The others answer in a few places only, which would make the signature depend on position.
+void keep_invariant_cells(Wiring& wiring, size_t founded, const Stack& field) {
+  const int primal = wiring.cells;
+  const Window finest = field.scales.front();
+  std::vector<int> renumbered(founded, Wiring::kUnwired);
+  for (size_t plane = 0; plane < wiring.cell_of.size(); plane += field.shape.plane_cells()) {
+    std::vector<int> counts(founded);
+    for (const int cell : std::span(wiring.cell_of).subspan(plane, size_t(finest.height) * size_t(finest.width))) {
+      if (cell < primal) continue;
+      const auto index = size_t(cell - primal);
+      if (2 * ++counts[index] > finest.height * finest.width && renumbered[index] == Wiring::kUnwired) {
+        renumbered[index] = wiring.cells++;
+      }
+    }
+  }
+  for (int& cell : wiring.cell_of) cell = cell < primal ? cell : renumbered[size_t(cell - primal)];
 }
 
 }  // namespace
@@ -65,7 +84,7 @@ Wiring bootstrap(const Wiring& primal, const Patterns& patterns, const TraceSett
     }
     wiring.cell_of[size_t(pattern) * field.shape.plane_cells() + patterns.position(place)] = primal.cells + int(cell);
   }
-  wiring.cells += int(founders.size());
+  keep_invariant_cells(wiring, founders.size(), field);
   return wiring;
 }
 

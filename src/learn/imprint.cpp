@@ -13,7 +13,16 @@
 namespace hfm {
 namespace {
 
-constexpr int kTriesForTemplate = 1000;
+constexpr int kTriesForFull = 100, kTriesForAny = 2000;
+
+/// The positions at which some plane is active. A template of mostly blank ones would answer best to a blank field.
+size_t filled_positions(std::span<const float> cells, Shape shape) {
+  std::vector<bool> filled(shape.plane_cells());
+  for (size_t cell = 0; cell < cells.size(); ++cell) {
+    if (cells[cell] != 0) filled[cell % filled.size()] = true;
+  }
+  return size_t(std::ranges::count(filled, true));
+}
 
 void cut_template(const Features& input, Window scale, Shape shape, Random& random, float* out) {
   const size_t row = random.below(input.rows);
@@ -43,19 +52,24 @@ Profiles imprint(const LayerSettings& layer, int number, const Features& input, 
         "input.height, or lower layer{0}.size or layer{0}.sizes",
         number, layer.size, scales.front().width, scales.front().height);
   }
+  if (input.rows == 0) refuse("layer {} has no images to cut templates from", number);
   require_memory(12.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number), "lower its planes");
   Profiles templates(layer.planes, shape);
   for (int index = 0; index < templates.count; ++index) {
     Random random(seed, fmt::format("templates {} {}", number, layer.size), uint64_t(index));
     const std::span<float> weights(templates.profile(index), shape.cells());
-    for (int tries = 0; std::ranges::all_of(weights, [](float weight) { return weight == 0; }); ++tries) {
-      if (tries == kTriesForTemplate || input.rows == 0) {
-        refuse("layer {} has nothing to cut templates from: the images are blank", number);
+    std::vector<float> candidate(shape.cells());
+    size_t most = 0;
+    for (int tries = 0; tries < (most == 0 ? kTriesForAny : kTriesForFull) && most < shape.plane_cells(); ++tries) {
+      cut_template(input, scales[random.below(fitting)], shape, random, candidate.data());
+      if (const size_t filled = filled_positions(candidate, shape); filled > most) {
+        most = filled;
+        std::ranges::copy(candidate, weights.begin());
       }
-      cut_template(input, scales[random.below(fitting)], shape, random, weights.data());
-      if (layer.cell != Cell::rbf && number == 1) remove_mean(weights);
-      if (layer.cell != Cell::rbf) to_unit_norm(weights);
     }
+    if (most == 0) refuse("layer {} has nothing to cut templates from: the images are blank", number);
+    if (layer.cell != Cell::rbf && number == 1) remove_mean(weights);
+    if (layer.cell != Cell::rbf) to_unit_norm(weights);
   }
   return templates;
 }

@@ -11,8 +11,8 @@
 
 namespace hfm {
 
-/// Templates for layer `number`, cut from random places of its input at any scale that holds them, passing over blank
-/// places. Those for `rbf` cells keep their values; others get unit norm.
+/// Templates for layer `number`, cut from random places of its input at any scale that holds them, passing over those
+/// that are partly blank. Those for `rbf` cells keep their values; others get unit norm.
 Profiles imprint(const LayerSettings& layer, int number, const Features& input, const std::vector<Window>& scales,
                  uint64_t seed);
 

@@ -16,9 +16,9 @@ struct Frame {
 };
 
 /// One showing: the pattern moves in straight lines, a cell or two in each frame, and turns at the field's edge.
-/// Now and then it comes nearer or recedes by one scale.
+/// It also comes nearer or recedes by one scale.
 void drift(int pattern, const std::vector<Window>& scales, size_t count, Random& random, std::vector<Frame>& frames) {
-  constexpr double kZoomChance = 0.1;
+  constexpr double kZoomChance = 0.5;
   size_t scale = 0;
   double x = random.uniform();  // As shares of the field, which a change of scale keeps.
   double y = random.uniform();

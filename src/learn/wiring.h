@@ -11,12 +11,12 @@ namespace hfm {
 
 /// The settings in `[trace]`: how pooling is learned from drifting patterns.
 struct TraceSettings {
-  double alpha = 1, delta = 0.01;
-  double coverage = 3;
+  double alpha = 0.5, delta = 0.002;
+  double coverage = 8;
   int showings = 3;
-  double noise = 0.01, gamma = 1;
+  double noise = 0.004, gamma = 1;
   int bootstrap = 0;
-  double join = 0.95;
+  double join = 0.995;
 
   void declare(Settings& settings) {
     settings.real("alpha", alpha, 1e-3, 100, "The rate of learning, times the number of positions");
@@ -84,7 +84,8 @@ class Patterns {
 Wiring learn_by_trace(const Patterns& patterns, const TraceSettings& settings, bool shuffled, uint64_t seed);
 
 /// Shows the other patterns everywhere, in no order. The simple cell imprinted by each frame joins the new complex
-/// cell whose primal signature correlates best with the frame's, or else founds one.
+/// cell whose primal signature correlates best with the frame's, or else founds one. Only the new cells that
+/// come to span the field are kept.
 Wiring bootstrap(const Wiring& primal, const Patterns& patterns, const TraceSettings& settings, uint64_t seed);
 
 }  // namespace hfm

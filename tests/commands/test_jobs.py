@@ -17,6 +17,8 @@ SMALL = {
     "figure-6.8": CLASSIFYING,
     "figure-6.10": [*CLASSIFYING, "head.units=40", "classify.unknown_views=80"],
     "figure-7.4": [*LEARNING, "views.count=120", "scenes.count=3"],
+    "primal-templates": ["invariance.views=2"],
+    "trace-rule": ["invariance.views=2"],
     "table-5.2": ["test_views.count=200"],
     "table-5.3": [*LEARNING, "test_views.count=200"],
     "table-6.4": [*CLASSIFYING, "head.units=40", "classify.unknown_views=80"],
