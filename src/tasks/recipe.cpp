@@ -81,7 +81,8 @@ Recipe Recipe::from_json(const std::string& text, const std::string& origin) {
           {section.key() + "." + field.key(), value.is_string() ? value.get<std::string>() : value.dump(), origin});
     }
   }
-  std::ranges::stable_partition(assignments, [](const Assignment& each) { return each.key == "network.layers"; });
+  std::stable_partition(assignments.begin(), assignments.end(),
+                        [](const Assignment& each) { return each.key == "network.layers"; });
   Recipe recipe;
   recipe.apply(assignments);
   recipe.check();
