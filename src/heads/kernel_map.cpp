@@ -30,7 +30,7 @@ Examples KernelMap::operator()(const Examples& examples) const {
 
 Features choose_centres(const Group& group, Centres kind, const Examples& examples, size_t count) {
   // Clustering costs the square of a class's views, and a few views for each centre are enough.
-  const size_t kViewsForCentre = getenv("VFC") ? atoi(getenv("VFC")) : 6;
+  constexpr size_t kViewsForCentre = 6;
   if (count == 0) return {examples.shape, examples.encoding, 0};
   if (kind == Centres::sample || count < size_t(examples.classes)) {
     return template_units(group, examples, count).features;

@@ -143,7 +143,9 @@ Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSetti
   for (int index = 0; index < profiles.count; ++index) {
     const std::span<float> profile(profiles.profile(index), shape.cells());
     if (layer.profiles == ProfileKind::gabor) {
-      draw_gabor_profile(shape, std::numbers::pi * index / profiles.count, learn.phase, profile.data());
+      // A linear cell tells an edge from its opposite, so edges then go round the whole circle.
+      const double half_turns = learn.phase == Phase::odd && layer.cell == Cell::linear ? 2 : 1;
+      draw_gabor_profile(shape, half_turns * std::numbers::pi * index / profiles.count, learn.phase, profile.data());
     }
     // Otherwise flat bright areas would fire.
     if (number == 1) remove_mean(profile);

@@ -104,7 +104,7 @@ TrainingImages read_training_images(const Group& group, const Source& source, st
   if (wanted.size() > size_t(views.count)) {
     wanted = balanced_choice(class_of_image, size_t(views.count), seed, "training images");
     std::ranges::sort(wanted);
-    wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
+    wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   }
   group.together([&] {
     require_memory(double(wanted.size()) * double(input.shape().cells() + input.shape().plane_cells()),
