@@ -1,8 +1,20 @@
 #include "base/features.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <new>
 
 namespace hfm {
+
+void* allocate_raw(size_t bytes) {
+  constexpr size_t kLine = 64, kHugePage = 2 << 20;
+  const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kLine;
+  void* memory = nullptr;
+  if (::posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+  if (alignment == kHugePage) ::madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return memory;
+}
 
 void Features::resize(size_t count) {
   rows = count;

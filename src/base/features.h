@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
-#include <new>
 #include <span>
 #include <vector>
 
 namespace hfm {
+
+/// Memory on a cache line, and for a large block on huge pages, which the kernel maps far faster. `std::free` frees it.
+void* allocate_raw(size_t bytes);
 
 /// Allocates on cache lines, and leaves new elements uninitialised.
 template <class T>
@@ -16,8 +19,8 @@ struct RawAllocator {
   RawAllocator() = default;
   template <class U>
   explicit RawAllocator(const RawAllocator<U>& /*other*/) {}
-  T* allocate(size_t count) { return static_cast<T*>(::operator new (count * sizeof(T), std::align_val_t{64})); }
-  void deallocate(T* memory, size_t /*count*/) { ::operator delete (memory, std::align_val_t{64}); }
+  T* allocate(size_t count) { return static_cast<T*>(allocate_raw(count * sizeof(T))); }
+  void deallocate(T* memory, size_t /*count*/) { std::free(memory); }
   void construct(T* /*element*/) {}
   bool operator==(const RawAllocator&) const = default;
 };
