@@ -16,7 +16,8 @@ work=$build/fuzz
 export CLANG=${CLANG:-clang++}
 export SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all"
 OPENCV=$(sed -n 's/^OPENCV_INCLUDE_DIR:PATH=//p' "$build/CMakeCache.txt")
-export OPENCV WORK=$work
+DEFINES=$(grep -oE -- '-D(ARMA|FMT|TOML)_[A-Z_0-9=]*' "$build/compile_commands.json" | sort -u)
+export OPENCV DEFINES WORK=$work
 
 harness_of() {
   case $1 in
@@ -32,16 +33,20 @@ sources_of() {
     image) echo src/io/{image,raster,fitting,png,png_plain,jpeg,pnm,bmp,tiff,webp}.cpp ;;
     archive) echo src/io/{tar,zip,listing,list_archive,shard,paths,file_source,image,raster,tiff}.cpp ;;
     table) echo src/io/{csv*,table,labels}.cpp ;;
-    model) echo src/io/{array,zip}.cpp src/base/settings.cpp src/tasks/{model*,recipe}.cpp src/network/*.cpp ;;
+    model)
+      echo src/io/{array,zip}.cpp src/base/settings.cpp src/tasks/{model,recipe}.cpp src/network/*.cpp \
+        src/kernels/*_plan.cpp src/heads/{arrays,discriminant,head,kernel_map,linear,nearest}.cpp
+      ;;
     job) echo src/base/settings.cpp src/tasks/recipe.cpp src/sweep/{job,toml_entries}.cpp ;;
   esac
 }
 
+# shellcheck disable=SC2317  # xargs calls it.
 compile() {
   local object=$WORK/objects/${1%.cpp}.o
   mkdir -p "$(dirname "$object")"
   # shellcheck disable=SC2086  # The compiler may come with a launcher, and the flags are several words.
-  $CLANG -std=c++20 -O1 -gline-tables-only $SANITIZE -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS \
+  $CLANG -std=c++20 -O1 -gline-tables-only $SANITIZE -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS $DEFINES \
     -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION -Isrc -I"$WORK/../src/generated" -isystem "$OPENCV" -c "$1" -o "$object"
 }
 export -f compile

@@ -41,6 +41,7 @@ Image to_planes(const Raster& raster) {
     std::ranges::copy(raster.bytes, image.pixels.begin());
   } else {
     std::vector<cv::Mat> planes;
+    planes.reserve(size_t(raster.channels));
     for (int plane = 0; plane < raster.channels; ++plane) {
       planes.emplace_back(raster.height, raster.width, CV_8U,
                           plane < image.shape.planes ? image.plane(plane) : image.mask.data());

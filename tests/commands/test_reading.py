@@ -6,7 +6,10 @@ import os
 import shutil
 import subprocess
 import tarfile
+import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,8 +37,7 @@ def read(hfm, model, tmp_path):
     """The pixels of a source as height x width x 3, and the reasons why other images were left out, by id."""
 
     def run(source, *options, model=model, ranks=None):
-        out = tmp_path / "pixels"
-        shutil.rmtree(out, ignore_errors=True)
+        out = Path(tempfile.mkdtemp(dir=tmp_path))
         counts = hfm(
             "extract", source, "--model", model, "--layer=0", "--max-unreadable=1", "-o", out, *options, ranks=ranks
         )
@@ -83,11 +85,16 @@ def test_public_files_of_many_kinds_match_pillow(hfm, read, data, tmp_path):
     by_size = collections.defaultdict(list)
     for name, picture in shown.items():
         by_size[picture.shape[1::-1]].append(name)
-    for size, names in by_size.items():
-        (tmp_path / "list.csv").write_text("\n".join(["path", *{name.split("#")[0] for name in names}]))
-        pixels, _ = read(tmp_path / "list.csv", "--root", root, model=model_of_size(hfm, tmp_path, *size))
-        errors = {name: np.abs(pixels[name] - shown[name]).mean() for name in names}
-        assert max(errors.values()) < 0.5, errors
+
+    def errors_at(size):
+        paths = "\n".join(["path", *{name.split("#")[0] for name in by_size[size]}])
+        folder = write_folder(tmp_path / str(size), {"list.csv": paths.encode()})
+        pixels, _ = read(folder / "list.csv", "--root", root, model=model_of_size(hfm, folder, *size))
+        return [(np.abs(pixels[name] - shown[name]).mean(), name) for name in by_size[size]]
+
+    with ThreadPoolExecutor(8) as pool:  # The commands mostly wait for the disk.
+        worst, name = max(max(errors) for errors in pool.map(errors_at, by_size))
+    assert worst < 0.5, name
 
 
 def test_every_mode_and_orientation_that_pillow_writes(read, tmp_path):

@@ -90,7 +90,7 @@ def tasks(hfm, tmp_path_factory):
             members = {f"{i}.pgm": b"P5 96 96 255\n" + noise(96, 96, seed=i).tobytes() for i in range(1024)}
         else:
             # Many planes make each piece long enough to be interrupted, while the files stay small.
-            slow = ["layer1.planes=32", "layer2.planes=64", "layer2.width=4", "layer2.height=4"]
+            slow = ["layer1.planes=16", "layer2.planes=48", "layer2.width=4", "layer2.height=4"]
             train_quickly(hfm, examples, model, "head.kind=tvtu", *slow)
             members = {f"{i % 2}/{i}.pgm": b"P5 8 8 255\n" + noise(64, seed=i).tobytes() for i in range(IMAGES)}
         members[list(members)[100]] = b"unreadable"
@@ -112,7 +112,7 @@ def test_kills_with_changing_rank_counts_end_in_the_same_bytes(tasks, tmp_path, 
             # Every fifth kill falls while the command starts.
             if attempt % 5 != 4:
                 await_a_piece(job, tmp_path, len(before))
-            time.sleep(chance.uniform(0, 0.01 if ranks else 0.03))
+            time.sleep(chance.uniform(0, 0.005 if ranks else 0.015))
             if job.poll() is None:
                 signal_ranks(job, ranks, signal.SIGKILL)
             if ranks and attempt % 5 == 4:

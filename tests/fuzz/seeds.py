@@ -26,7 +26,9 @@ def npy(array):
 
 def npy_seeds():
     arrays = [
-        noise(*shape).astype(kind) for shape in [(4,), (2, 3, 4), (2, 3, 2, 2)] for kind in "B ? >i2 e d q".split()
+        noise(*shape).astype(kind)
+        for shape in [(4,), (2, 3, 4), (2, 3, 2, 2)]
+        for kind in ["B", "?", ">i2", "e", "d", "q"]
     ]
     arrays += [noise(2, 3, 4), np.asfortranarray(noise(2, 2, 5, 3)), np.eye(3), np.array(["é", "ab"]), np.array([b"a"])]
     return [*map(npy, arrays), gzip.compress(npy(arrays[0]))]
@@ -84,7 +86,7 @@ def table_seeds():
 def model_seeds(scratch, program):
     """Members joined as tests/fuzz/model.cpp splits them, and one real file."""
     source = write_folder(scratch / "images", {f"{i % 2}/{i}.png": encoded(noise(8, 8, seed=i)) for i in range(6)})
-    tiny = "input.width=8 input.height=8 views.count=8 layer1.width=4 layer1.height=4 head.units=2".split()
+    tiny = ["input.width=8", "input.height=8", "views.count=8", "layer1.width=4", "layer1.height=4", "head.units=2"]
     tiny += [f"layer{n}.{setting}" for n in (1, 2) for setting in ("planes=2", "size=3", "profiles=random")]
     for head in ("none", "tvtu", "cvtu", "rbf", "ldf", "kernel", "vpl", "correlation"):
         model = scratch / f"{head}.hfm"

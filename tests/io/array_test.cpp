@@ -72,7 +72,7 @@ TEST(ArrayFile, ReadsEitherByteOrderAndHalves) {
 TEST(ArrayFile, TurnsFortranOrder) {
   const ScratchFolder folder;
   std::vector<int32_t> stored(24);
-  for (int i = 0; i < 24; ++i) stored[size_t(i / 12 + 2 * (i / 4 % 3) + 6 * (i % 4))] = i;
+  for (size_t i = 0; i < 24; ++i) stored[i / 12 + 2 * (i / 4 % 3) + 6 * (i % 4)] = int32_t(i);
   std::string bytes = npy_of(stored, {2, 3, 4});
   write_file(folder / "a.npy", bytes.replace(bytes.find("False"), 5, "True "));
   std::vector<float> second(12);

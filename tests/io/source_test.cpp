@@ -147,6 +147,11 @@ TEST_F(Sources, AccentsFromMacOsAreTheSameLetters) {
   EXPECT_THAT(contents(*open({"list.csv"})), ElementsAre(whole + ".png " + whole + " 1"));
 }
 
+TEST_F(Sources, ZipFilesFromWindowsHaveTheSameNames) {
+  write_zip(folder_ / "a.zip", {{"caf\x82\\1.png", flat_png(1)}, {"café/2.png", flat_png(2)}});
+  EXPECT_THAT(contents(*open({"a.zip"})), ElementsAre("café/1.png café 1", "café/2.png café 2"));
+}
+
 TEST_F(Sources, PatternsTakeLabelsAndGroupsFromThePath) {
   write_folder(folder_ / "tree", {{"obj12__3.png", flat_png(1)}, {"obj2__0.png", flat_png(2)}});
   const SharedSource source = open({"tree"}, {.label_pattern = R"(obj(\d+)__)", .group_pattern = R"(__\d)"});
