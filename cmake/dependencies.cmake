@@ -6,8 +6,9 @@ find_package(Threads REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS serialization)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HFM_PACKAGES REQUIRED IMPORTED_TARGET libhwy libhwy-contrib libxxhash openblas tomlplusplus)
+pkg_check_modules(HFM_PACKAGES REQUIRED IMPORTED_TARGET libhwy libhwy-contrib libxxhash openblas)
 find_path(ARMADILLO_INCLUDE_DIR armadillo REQUIRED)
 
 # OpenCV's own package file would need every module installed; two are enough.
@@ -23,4 +24,4 @@ target_compile_definitions(hfm_dependencies INTERFACE
   ARMA_WARN_LEVEL=0)
 target_link_libraries(hfm_dependencies INTERFACE
   PkgConfig::HFM_PACKAGES MPI::MPI_CXX OpenMP::OpenMP_CXX Threads::Threads Boost::serialization fmt::fmt
-  nlohmann_json::nlohmann_json ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
+  nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
