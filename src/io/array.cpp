@@ -1,6 +1,10 @@
 #include "io/array.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include "base/features.h"
@@ -19,18 +23,34 @@ std::string tuple_text(std::span<const size_t> shape) {
   return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
 }
 
-Array parse_npy_member(std::string bytes) {
-  const ArrayLayout layout = ArrayLayout::parse(bytes);
-  const size_t size = layout.rows() * layout.row_bytes();
-  if (layout.offset + size != bytes.size()) refuse("its size does not agree with its shape");
-  Array array{layout.dtype(), layout.shape, {}};
-  if (layout.big_endian || layout.fortran_order) {
-    array.bytes.resize(size);
-    layout.read_rows(ByteRange::of(bytes), {0, layout.rows()}, array.bytes.data());
-  } else {
-    array.bytes = std::move(bytes.erase(0, layout.offset));
+/// Mapping small pages one by one would be most of the time that a large model takes to load.
+void reserve_on_huge_pages(std::string& bytes, size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  bytes.reserve(size);
+  void* start = bytes.data();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr)
+    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+Array read_npy_member(const ByteRange& zip, const ZipMember& member) {
+  std::optional<ArrayLayout> layout;
+  std::string bytes;
+  read_zip_member(zip, member, [&](std::string_view part) {
+    if (!layout) {
+      layout = ArrayLayout::parse(part);
+      const size_t size = layout->rows() * layout->row_bytes();
+      if (layout->offset > part.size() || layout->offset + size != member.size)
+        refuse("its size does not agree with its shape");
+      part.remove_prefix(std::exchange(layout->offset, 0));
+      reserve_on_huge_pages(bytes, size);
+    }
+    bytes += part;
+  });
+  if (!layout) refuse("it is empty");
+  if (layout->big_endian || layout->fortran_order) {
+    layout->read_rows(ByteRange::of(std::string(bytes)), {0, layout->rows()}, bytes.data());
   }
-  return array;
+  return {layout->dtype(), layout->shape, std::move(bytes)};
 }
 
 }  // namespace
@@ -73,7 +93,7 @@ void write_bundle(const Path& path, const Bundle& bundle) {
   file.commit();
 }
 
-Bundle read_bundle(const Path& path, uint64_t limit) {
+Bundle read_bundle(const Path& path, uint64_t limit, std::string_view skipped_prefix) {
   return naming(path, [&] {
     const ByteFile file(path);
     if (file.compressed() || !looks_like_zip(file.head(4))) refuse("is not a zip file of arrays, as hfm writes them");
@@ -90,11 +110,12 @@ Bundle read_bundle(const Path& path, uint64_t limit) {
     for (const auto& entry : members) {
       const std::string& name = entry.first;
       naming(name, [&] {
-        std::string bytes = read_zip_member(zip, entry.second);
-        if (name.ends_with(kNpyEnding)) {
-          bundle.arrays[name.substr(0, name.size() - kNpyEnding.size())] = parse_npy_member(std::move(bytes));
+        if (!skipped_prefix.empty() && name.starts_with(skipped_prefix)) {
+          read_zip_member(zip, entry.second, [](std::string_view) {});
+        } else if (name.ends_with(kNpyEnding)) {
+          bundle.arrays[name.substr(0, name.size() - kNpyEnding.size())] = read_npy_member(zip, entry.second);
         } else {
-          bundle.texts[name] = std::move(bytes);
+          bundle.texts[name] = read_zip_member(zip, entry.second);
         }
       });
     }

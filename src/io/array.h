@@ -65,6 +65,7 @@ void write_bundle(const Path& path, const Bundle& bundle);
 /// The same, for a caller that commits the file itself.
 void write_bundle(AtomicFile& file, const Bundle& bundle);
 /// Refuses a damaged file, and one that unpacks to more than `limit` bytes.
-Bundle read_bundle(const Path& path, uint64_t limit);
+/// Members whose names begin with `skipped_prefix` are checked for damage, but not kept.
+Bundle read_bundle(const Path& path, uint64_t limit, std::string_view skipped_prefix = "");
 
 }  // namespace hfm

@@ -7,6 +7,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/features.h"
+
 namespace hfm {
 namespace {
 
@@ -123,26 +125,38 @@ bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::str
   return number_at(header, 26, 2) == name.size() && header.ends_with(name);
 }
 
-std::string read_zip_member(const ByteRange& zip, const ZipMember& member) {
+void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::function<void(std::string_view)>& take) {
+  constexpr uint64_t kCachedBytes = 1 << 18;
   constexpr uint64_t kBestDeflateRatio = 1032;
   if (member.method == ZipMember::kEncrypted) refuse("the member is encrypted");
   if (member.method != ZipMember::kStored && member.method != ZipMember::kDeflated) {
     refuse("the member is packed by zip method {}; only deflate is read", member.method);
   }
   const std::string header = zip.text(member.offset, kZipLocalBytes);
-  if (!header.starts_with(kZipLocal) || member.size / kBestDeflateRatio > member.packed_size ||
-      member.packed_size / 2 > member.size + 1024) {
-    refuse("the member is damaged");
-  }
+  const bool stored = member.method == ZipMember::kStored;
+  const bool sizes_agree =
+      stored ? member.size == member.packed_size
+             : member.size / kBestDeflateRatio <= member.packed_size && member.packed_size / 2 <= member.size + 1024;
+  if (!header.starts_with(kZipLocal) || !sizes_agree || member.packed_size > zip.size) refuse("the member is damaged");
   const uint64_t start = member.offset + kZipLocalBytes + number_at(header, 26, 2) + number_at(header, 28, 2);
-  std::string bytes = zip.text(start, member.packed_size);
-  if (member.method == ZipMember::kDeflated) {
-    const std::string packed = std::exchange(bytes, std::string(member.size, '\0'));
-    if (!inflate_exactly(packed, false, bytes.data(), bytes.size())) refuse("the member is damaged");
+  Buffer<char> part(stored ? std::min(member.size, kCachedBytes) : member.size);
+  uint32_t checksum = 0;
+  for (uint64_t done = 0; done < member.size; done += part.size()) {
+    part.resize(std::min<uint64_t>(part.size(), member.size - done));
+    if (stored) {
+      zip.read(start + done, part.data(), part.size());
+    } else if (!inflate_exactly(zip.text(start, member.packed_size), false, part.data(), part.size())) {
+      refuse("the member is damaged");
+    }
+    checksum = libdeflate_crc32(checksum, part.data(), part.size());
+    take({part.data(), part.size()});
   }
-  if (bytes.size() != member.size || libdeflate_crc32(0, bytes.data(), bytes.size()) != member.checksum) {
-    refuse("the member is damaged: its checksum is wrong");
-  }
+  if (checksum != member.checksum) refuse("the member is damaged: its checksum is wrong");
+}
+
+std::string read_zip_member(const ByteRange& zip, const ZipMember& member) {
+  std::string bytes;
+  read_zip_member(zip, member, [&](std::string_view part) { bytes += part; });
   return bytes;
 }
 

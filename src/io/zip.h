@@ -29,6 +29,8 @@ void list_zip(const ByteRange& zip, const std::function<void(std::string_view na
 bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::string_view name);
 /// Refuses a member that is damaged, encrypted, or packed by another method than deflate.
 std::string read_zip_member(const ByteRange& zip, const ZipMember& member);
+/// The same in parts, of which the first holds any header. The checksum is tested after the last.
+void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::function<void(std::string_view)>& take);
 
 /// Writes members unpacked and undated, so that the same members always give the same bytes.
 class ZipWriter {

@@ -57,8 +57,8 @@ def as_shown(file, page=1):
     if image.mode.startswith("I"):
         deep = np.asarray(image)
         return np.dstack([np.where(deep == image.info.get("transparency"), 0, deep / 257)] * 3)
-    pixels = np.asarray(image.convert("RGBA"), float)
-    return pixels[..., :3] * pixels[..., 3:] / 255
+    black = Image.new("RGBA", image.size, "black")
+    return np.array(Image.alpha_composite(black, image.convert("RGBA")).convert("RGB"), np.int16)
 
 
 def smooth(width=WIDTH, height=HEIGHT):
@@ -90,7 +90,7 @@ def test_public_files_of_many_kinds_match_pillow(hfm, read, data, tmp_path):
         paths = "\n".join(["path", *{name.split("#")[0] for name in by_size[size]}])
         folder = write_folder(tmp_path / str(size), {"list.csv": paths.encode()})
         pixels, _ = read(folder / "list.csv", "--root", root, model=model_of_size(hfm, folder, *size))
-        return [(np.abs(pixels[name] - shown[name]).mean(), name) for name in by_size[size]]
+        return [(np.abs(pixels[name] - shown[name]).mean(dtype=np.float32), name) for name in by_size[size]]
 
     with ThreadPoolExecutor(8) as pool:  # The commands mostly wait for the disk.
         worst, name = max(max(errors) for errors in pool.map(errors_at, by_size))

@@ -41,6 +41,20 @@ TEST(Bundle, ComesBackAsWritten) {
   EXPECT_THAT(refusal([&] { read_bundle(folder / "a.zip", 100); }), HasSubstr("limit"));
 }
 
+TEST(Bundle, LargeMembersAreCheckedEvenWhenSkipped) {
+  const ScratchFolder folder;
+  const Image values = noise_image({1, 2500, 2001});
+  Bundle large = sample_bundle();
+  large.arrays["head/units"] = Array::of(values.pixels.data(), {2500, 2001});
+  write_bundle(folder / "a.zip", large);
+  EXPECT_TRUE(read_bundle(folder / "a.zip", 1 << 30).arrays["head/units"].bytes == large.arrays["head/units"].bytes);
+  EXPECT_EQ(read_bundle(folder / "a.zip", 1 << 30, "head/").arrays.size(), 2);
+  std::string changed = read_file(folder / "a.zip");
+  changed[changed.size() / 2] ^= 1;
+  write_folder(folder.path(), {{"a.zip", changed}});
+  EXPECT_THAT(refusal([&] { read_bundle(folder / "a.zip", 1 << 30, "head/"); }), HasSubstr("checksum"));
+}
+
 TEST(Bundle, DamageIsRefusedOrHarmless) {
   const ScratchFolder folder;
   write_bundle(folder / "a.zip", sample_bundle());
