@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view kStagePrefix = "stage-";
 /// What a shared file system takes from one writer. Entries below a megabyte are always written.
 constexpr double kStageBytesPerSecond = 50e6, kSmallStage = 1e6;
+/// A half-written file of this age was left by a killed process.
+constexpr std::chrono::hours kAbandoned{1};
 /// More than a zip spends on a member beside its content.
 constexpr uint64_t kMemberOverhead = 512;
 
@@ -101,6 +103,9 @@ class BoundedStore : public Store {
     for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
       const std::string name = entry.path().filename().string();
       const uint64_t size = entry.file_size(gone);
+      const auto age = std::filesystem::file_time_type::clock::now() - entry.last_write_time(gone);
+      if (!gone && name.starts_with(".hfm-unfinished-") && age > kAbandoned)
+        std::filesystem::remove(entry.path(), gone);
       if (gone || !name.starts_with(kStagePrefix) || !name.ends_with(".npz")) continue;
       entries.emplace_back(entry.last_write_time(gone), size, entry.path());
       used += size;

@@ -2,13 +2,13 @@
 #include <array>
 
 #include "base/error.h"
+#include "report/chart_text.h"
 #include "report/charts.h"
 #include "report/page.h"
 
 namespace hfm {
 namespace {
 
-constexpr double kLetterWidth = 7.2;
 constexpr size_t kLongestName = 24;
 
 /// From pale to deep blue, darker all the way, for a share from 0 to 1.
@@ -23,12 +23,6 @@ std::string heat_color(double share) {
   return color;
 }
 
-double widest_name(const std::vector<std::string>& names) {
-  size_t longest = 1;
-  for (const std::string& name : names) longest = std::max(longest, name.size());
-  return double(std::min(longest, kLongestName + 1)) * kLetterWidth;
-}
-
 /// Where the cells lie, in pixels.
 struct HeatGrid {
   double cell_width, cell_height, left, right, bottom;
@@ -37,10 +31,10 @@ struct HeatGrid {
   explicit HeatGrid(const HeatMap& map)
       : cell_width(std::clamp(std::floor(900 / double(map.columns.size())), 3.0, 60.0)),
         cell_height(std::clamp(std::floor(720 / double(map.rows.size())), 3.0, 34.0)),
-        left(28 + widest_name(map.rows)),
+        left(28 + names_width(map.rows, kLongestName)),
         right(left + cell_width * double(map.columns.size())),
         bottom(cell_height * double(map.rows.size())),
-        turned(widest_name(map.columns) > cell_width) {}
+        turned(names_width(map.columns, kLongestName) > cell_width) {}
 };
 
 std::string heat_names_svg(const HeatMap& map, const HeatGrid& grid) {
@@ -51,10 +45,8 @@ std::string heat_names_svg(const HeatMap& map, const HeatGrid& grid) {
                     (double(row) + 0.5) * grid.cell_height + 4, html_escaped(shortened(map.rows[row], kLongestName)));
   }
   for (size_t column = 0; column < map.columns.size(); column += size_t(std::ceil(13 / grid.cell_width))) {
-    svg += fmt::format(R"svg(<text class="tick" transform="translate({:.1f} {}){}>{}</text>)svg",
-                       grid.left + (double(column) + 0.5) * grid.cell_width, grid.bottom + (grid.turned ? 6 : 16),
-                       grid.turned ? R"svg( rotate(-90)" dy="4" text-anchor="end")svg" : R"(" text-anchor="middle")",
-                       html_escaped(shortened(map.columns[column], kLongestName)));
+    svg += name_below(grid.left + (double(column) + 0.5) * grid.cell_width, grid.bottom,
+                      shortened(map.columns[column], kLongestName), grid.turned);
   }
   return svg;
 }
@@ -96,7 +88,7 @@ std::string chart_html(const HeatMap& map) {
   svg +=
       fmt::format(R"(<text class="tick" x="{0:.1f}" y="10">{1}</text><text class="tick" x="{0:.1f}" y="80">{2}</text>)",
                   grid.right + 27, figure_text(high), figure_text(low));
-  const double base = grid.bottom + (grid.turned ? widest_name(map.columns) + 24 : 38);
+  const double base = grid.bottom + (grid.turned ? names_width(map.columns, kLongestName) + 24 : 38);
   const double height = std::max({base + 6, 84.0, double(map.row_title.size()) * kLetterWidth});
   svg += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="middle">{}</text>)", (grid.left + grid.right) / 2,
                      base, html_escaped(map.column_title));

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "report/chart_text.h"
 #include "report/charts.h"
 #include "report/page.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 constexpr double kChartWidth = 540, kChartHeight = 330;
 constexpr double kPlotLeft = 62, kPlotRight = 520, kPlotTop = 10, kPlotBottom = 284;
-constexpr size_t kMostMarkers = 40;
+constexpr size_t kMostMarkers = 40, kLongestCategory = 20;
 
 // After Okabe and Ito: told apart with any kind of colour vision, on light and dark ground.
 constexpr std::array kSeriesColors = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
@@ -57,9 +58,9 @@ class AxisScale {
   std::vector<Tick> ticks() const {
     std::vector<Tick> found;
     if (const size_t count = axis_.categories.size(); count > 0) {
-      const size_t step = divide_up(count, size_t{12});
+      const size_t step = divide_up(count, size_t{24});
       for (size_t place = 0; place < count; place += step) {
-        found.push_back({double(place), shortened(axis_.categories[place], 66 / divide_up(count, step))});
+        found.push_back({double(place), shortened(axis_.categories[place], kLongestCategory)});
       }
       return found;
     }
@@ -103,12 +104,17 @@ std::vector<ChartPoint> drawable_points(const Series& series, const LineChart& c
   return points;
 }
 
+/// The extra height for categories that have to stand upright; 0 if they fit side by side.
+double upright_room(const Axis& axis) {
+  const double widest = names_width(axis.categories, kLongestCategory);
+  return widest * double(axis.categories.size()) > kPlotRight - kPlotLeft ? widest : 0;
+}
+
 std::string axes_svg(const LineChart& chart, const AxisScale& across, const AxisScale& up) {
   std::string svg;
   for (const Tick& tick : across.ticks()) {
-    svg += fmt::format(
-        R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text class="tick" x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-        across.pixel(tick.value), kPlotTop, kPlotBottom, kPlotBottom + 17, html_escaped(tick.text));
+    svg += fmt::format(R"(<path class="grid" d="M{:.1f} {}V{}"/>)", across.pixel(tick.value), kPlotTop, kPlotBottom);
+    svg += name_below(across.pixel(tick.value), kPlotBottom, tick.text, upright_room(chart.x) > 0);
   }
   for (const Tick& tick : up.ticks()) {
     svg += fmt::format(
@@ -116,7 +122,7 @@ std::string axes_svg(const LineChart& chart, const AxisScale& across, const Axis
         up.pixel(tick.value), kPlotLeft, kPlotRight, kPlotLeft - 6, html_escaped(tick.text));
   }
   svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", (kPlotLeft + kPlotRight) / 2,
-                     kChartHeight - 8, html_escaped(chart.x.title));
+                     kChartHeight + upright_room(chart.x) - 8, html_escaped(chart.x.title));
   return svg + fmt::format(R"svg(<text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
                            (kPlotTop + kPlotBottom) / 2, html_escaped(chart.y.title));
 }
@@ -151,15 +157,6 @@ std::string series_svg(const Series& series, const std::vector<ChartPoint>& poin
 
 }  // namespace
 
-std::string shortened(const std::string& text, size_t most) {
-  size_t characters = 0;
-  for (size_t place = 0; place < text.size(); ++place) {
-    const bool continues_character = (uint8_t(text[place]) & 0xc0) == 0x80;
-    if (!continues_character && ++characters > most) return text.substr(0, place) + "…";
-  }
-  return text;
-}
-
 std::string chart_html(const LineChart& chart) {
   std::vector<std::vector<ChartPoint>> points;
   std::vector<double> xs, ys;
@@ -185,7 +182,7 @@ std::string chart_html(const LineChart& chart) {
   }
   return fmt::format(
       R"(<svg class="lines" role="img" aria-label="{}" width="{}" height="{}">{}</svg><ul class="legend">{}</ul>)",
-      html_escaped(chart.title), kChartWidth, kChartHeight, svg, legend);
+      html_escaped(chart.title), kChartWidth, kChartHeight + upright_room(chart.x), svg, legend);
 }
 
 }  // namespace hfm

@@ -41,8 +41,8 @@ svg .tick { fill: var(--faint) }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 13px; margin: 6px 0 0; padding: 0; list-style: none }
 .legend svg { display: inline; margin-right: 5px }
 .table { max-height: 560px; overflow: auto; margin: 16px 0; width: fit-content; max-width: 100% }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 5px 14px; text-align: left }
+table { width: max-content; border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: 5px 14px; max-width: 640px; text-align: left }
 th { position: sticky; top: 0; background: var(--card); box-shadow: 0 1px var(--line) }
 tr + tr td { border-top: 1px solid var(--line) }
 .number { text-align: right; white-space: nowrap }

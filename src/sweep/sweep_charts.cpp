@@ -78,15 +78,19 @@ NamedRows group_by_keys(const Rows& rows, std::span<const std::string> keys) {
   });
 }
 
-/// Divides rows among charts by their first keys, until the other keys give few enough lines in each.
+/// Divides rows among charts by their first keys, until the other keys give few enough lines in each. A crowded chart
+/// is still better than many that are nearly empty.
 std::vector<std::pair<std::string, NamedRows>> panels_of(const Rows& rows, const Keys& keys) {
   for (size_t leading = 0;; ++leading) {
     std::vector<std::pair<std::string, NamedRows>> panels;
     for (const auto& [name, part] : group_by_keys(rows, std::span(keys).first(leading))) {
       panels.emplace_back(name, group_by_keys(part, std::span(keys).subspan(leading)));
     }
-    const bool few = std::ranges::all_of(panels, [](const auto& panel) { return panel.second.size() <= kMostLines; });
-    if (few || leading + 1 >= keys.size()) return panels;
+    size_t lines = 0;
+    for (const auto& panel : panels) lines = std::max(lines, panel.second.size());
+    if (lines <= kMostLines || leading + 1 >= keys.size()) return panels;
+    const size_t more_panels = group_by_keys(rows, std::span(keys).first(leading + 1)).size();
+    if (lines <= 2 * kMostLines && 2 * more_panels > lines * panels.size()) return panels;
   }
 }
 
@@ -123,7 +127,10 @@ void add_measure_charts(const Rows& rows, const SweptKey& x, const Keys& others,
   for (const std::string& measure : measures) {
     for (const auto& [panel, lines] : panels_of(rows, others)) {
       LineChart& chart = charts.emplace_back(LineChart{titled(measure, panel), axis_of(x), {measure}});
-      for (const auto& [name, line] : lines) chart.series.push_back(measure_series(name, line, x, measure));
+      for (const auto& [name, line] : lines) {
+        chart.series.push_back(
+            measure_series(name.empty() && lines.size() > 1 ? "the others" : name, line, x, measure));
+      }
     }
   }
 }
@@ -240,8 +247,15 @@ SweepCharts chart_results(const Results& results) {
     if (name.empty() || measures.empty()) continue;
     const SweptKey x(name, rows);
     const Keys others = without(varied_keys(results.plan.columns, rows), name);
+    const size_t lines_before = charts.measures.size(), maps_before = charts.maps.size();
     add_measure_charts(rows, x, others, measures, charts.measures);
     for (const std::string& measure : measures) add_heat_maps(rows, x, others, measure, charts.maps);
+    Keys in_common = without(varied_keys(results.plan.columns, all), name);
+    for (const std::string& key : others) std::erase(in_common, key);
+    if (const std::string part = group_by_keys(rows, in_common)[0].first; !part.empty()) {
+      for (LineChart& chart : std::span(charts.measures).subspan(lines_before)) chart.title += ", " + part;
+      for (HeatMap& map : std::span(charts.maps).subspan(maps_before)) map.title += ", " + part;
+    }
   }
   return charts;
 }

@@ -46,6 +46,17 @@ TEST(Store, TheFolderKeepsToItsLimitAndSparesOtherFiles) {
   EXPECT_TRUE(std::filesystem::exists(folder / "notes.npz"));
 }
 
+TEST(Store, WhatAKilledWriterLeftIsRemovedOnceItIsOld) {
+  const ScratchFolder folder;
+  const AtomicFile abandoned(folder / "a");
+  const Path left = std::filesystem::directory_iterator(folder.path())->path();
+  bounded_store(folder.path(), 1000000, 0)->keep("a", stage_of('a'));
+  ASSERT_TRUE(std::filesystem::exists(left));
+  std::filesystem::last_write_time(left, std::filesystem::last_write_time(left) - std::chrono::hours(2));
+  bounded_store(folder.path(), 1000000, 0)->keep("b", stage_of('b'));
+  EXPECT_FALSE(std::filesystem::exists(left));
+}
+
 TEST(Store, ADamagedEntryIsAMiss) {
   const ScratchFolder folder;
   const auto store = bounded_store(folder.path(), 1000000, 0);
