@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "detect/box_files.h"
 #include "io/csv.h"
+#include "io/paths.h"
 #include "synth/scenes.h"
 
 namespace hfm {
@@ -58,7 +59,7 @@ BoxList read_csv_boxes(const Path& path) {
     Box box{csv.number(columns[0]), csv.number(columns[1]), csv.number(columns[2]), csv.number(columns[3])};
     if (corners) box = {box.x, box.y, box.width - box.x, box.height - box.y};
     if (!is_sound(box)) csv.reject(columns[box.width > 0 ? 3 : 2], "the box has no area, or lies beyond any image");
-    listed.boxes.emplace_back(label ? csv.text(*label) : kPlainLabel, box);
+    listed.boxes.emplace_back(label ? with_accents(csv.text(*label)) : kPlainLabel, box);
   }
   return list;
 }
@@ -70,7 +71,8 @@ BoxList read_coco_boxes(const Path& path) try {
   std::map<nlohmann::json, std::string> names, labels;
   const auto enter = [&](auto& table, const nlohmann::json& entry, const char* field) {
     const nlohmann::json& id = entry.at("id");
-    if (!table.emplace(id, entry.at(field)).second) refuse("{}: the id {} stands twice", path.string(), id.dump());
+    if (!table.emplace(id, with_accents(entry.at(field).get<std::string>())).second)
+      refuse("{}: the id {} stands twice", path.string(), id.dump());
     return std::pair(table[id], id.is_number_integer() ? id.get<int64_t>() : -1);
   };
   for (const auto& image : file.at("images")) {
@@ -107,13 +109,14 @@ BoxList read_coco_boxes(const Path& path) try {
 class ImageNames {
  public:
   explicit ImageNames(const Source& source) : source_(source) {
-    for (size_t index = 0; index < source.size(); ++index) by_stem_.emplace(Path(source.id(index)).stem(), index);
+    for (size_t index = 0; index < source.size(); ++index)
+      by_stem_.emplace(Path(with_accents(source.id(index))).stem(), index);
   }
 
   /// The images whose ids are `name`, or else those that it could stand for.
   std::vector<size_t> find(std::string name) const {
     std::vector<size_t> exact, near;
-    const std::string given = name;
+    const std::string given = name = with_accents(name);
     std::ranges::replace(name, '\\', '/');
     const Path path = Path(name).lexically_normal();
     const auto ends = [](const Path& whole, const Path& end) {
@@ -121,7 +124,7 @@ class ImageNames {
     };
     for (const std::string& stem : std::set<std::string>{path.stem(), path.filename(), Path(given).stem()}) {
       for (auto [at, end] = by_stem_.equal_range(stem); at != end; ++at) {
-        const Path id = source_.id(at->second), bare = Path(id).replace_extension();
+        const Path id = with_accents(source_.id(at->second)), bare = Path(id).replace_extension();
         if (id == given || id == path) exact.push_back(at->second);
         if (ends(id, path) || ends(path, id) || ends(bare, path)) near.push_back(at->second);
       }

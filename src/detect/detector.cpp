@@ -3,15 +3,12 @@
 #include <cmath>
 
 #include "base/memory.h"
-#include "detect/knob.h"
 #include "heads/arrays.h"
 #include "io/read_limits.h"
 
 namespace hfm {
 namespace {
 
-// The judge hears no more peaks than this for each patch's worth of a scene, which bounds the time on busy ones.
-#define kPeaksInPatch KNOB(PEAKS, 1.5)
 constexpr size_t kLeastPeaks = 8;
 
 Scanner loaded_scanner(const Scanner& plain, const Bundle& arrays, size_t classes) {
@@ -100,8 +97,7 @@ std::vector<Find> Detector::find_at(const Level& level, Shape scene, const Image
     for (int x = 0; x < best.shape.width; ++x) row[x] *= weight(grid.box_at(x, y));
   }
   // A map may dim every peak, and the judge must still hear them.
-  std::vector<Peak> peaks =
-      find_peaks(best, judge_ && attention == nullptr ? calibration_.least_peak * KNOB(LP, 1) : -INFINITY);
+  std::vector<Peak> peaks = find_peaks(best, judge_ && attention == nullptr ? calibration_.least_peak : -INFINITY);
   std::erase_if(peaks, [&](const Peak& peak) {
     const Box box = grid.box_at(peak.spot.x, peak.spot.y);
     if (attention == nullptr) return level.is_flat(box);
@@ -116,9 +112,10 @@ std::vector<Find> Detector::find_at(const Level& level, Shape scene, const Image
     }
     return finds;
   }
-  const double patches = double(level.image.shape.plane_cells()) / double(grid.patch().plane_cells());
+  // The judge hears no more peaks than the scene has room for objects, which bounds the time on busy ones.
+  const size_t patches = level.image.shape.plane_cells() / grid.patch().plane_cells();
   std::ranges::stable_sort(peaks, std::greater(), &Peak::value);
-  peaks.resize(std::min(peaks.size(), std::max(kLeastPeaks, size_t(kPeaksInPatch * patches))));
+  peaks.resize(std::min(peaks.size(), std::max(kLeastPeaks, patches)));
   finds = judge_->finds(grid, features, peaks);
   if (attention != nullptr) {
     std::erase_if(finds, [&](const Find& find) { return weight(find.box) == 0; });

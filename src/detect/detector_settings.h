@@ -10,7 +10,7 @@ enum class DetectorExamples { scenes, views };
 struct DetectorSettings {
   DetectorExamples examples = DetectorExamples::scenes;
   double sigma = 0, ridge = 1;
-  int units = 3000;
+  int units = 2000;
   double judge_ridge = 1e-3;
   double overhang = 0.125, overlap = 0.3, holdout = 0.2;
 

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/memory.h"
-#include "detect/knob.h"
 #include "detect/lessons.h"
 #include "detect/scoring.h"
 #include "parallel/messages.h"
@@ -82,7 +81,7 @@ std::vector<float> target_matrix(const Lessons& lessons, size_t classes, bool pl
   std::vector<float> matrix(lessons.targets().size() * columns);
   float* row = matrix.data();
   for (const WindowTarget& target : lessons.targets()) {
-    if (target.label != Examples::kClutter) row[target.label] = target.fit;
+    if (target.label != Examples::kClutter) row[target.label] = target.fit();
     if (places) std::ranges::copy(target.place, row + classes);
     row += columns;
   }
@@ -94,9 +93,8 @@ Features judge_centres(const Group& group, const Examples& examples, size_t coun
   std::vector<size_t> others = examples.all();
   std::erase_if(others, [&](size_t index) { return examples.labels[index] != Examples::kClutter; });
   Random(seed, "judge's centres").shuffle(others);
-  others.resize(std::min(others.size(), size_t(KNOB(OTHERS, 0.25) * double(count))));
-  Features centres =
-      choose_centres(group, KNOB(CV, 1) ? Centres::cvtu : Centres::sample, examples, count - others.size());
+  others.resize(std::min(others.size(), count / 10));
+  Features centres = choose_centres(group, Centres::cvtu, examples, count - others.size());
   centres.append(examples.gather(group, others));
   return centres;
 }
@@ -111,7 +109,7 @@ void fit_judge(const Group& group, const DetectorCourse& course, const Lessons& 
   const size_t trial_centres = held.size() > 0 ? centres.rows : 0;
   if (from_held > 0) centres.append(judge_centres(group, held, from_held, course.seed));
 
-  const auto width = float(KNOB(WIDTH, 1) * mean_squared_distance(group, kept));
+  const auto width = float(mean_squared_distance(group, kept));
   const KernelMap map(rows_of(centres), width);
   const LinearFit fit = fit_linear(group, map(examples), course.settings.judge_ridge, trial_centres,
                                    target_matrix(lessons, size_t(examples.classes), true));
@@ -137,7 +135,7 @@ DetectorPair fit_to_scenes(const Group& group, const DetectorCourse& course, con
   };
 
   // A first fit, from a part of the scenes, shows the false alarms in the others.
-  const size_t first = std::max<size_t>(1, size_t(double(kept_scenes) * KNOB(FIRST, 0.3)));
+  const size_t first = std::max<size_t>(1, kept_scenes * 3 / 10);
   lessons.add(group, scanner, kept, {0, first}, false, course.seed);
   const Scanner rough = scanner.with(fit(0).all);
   lessons.add(group, rough, kept, {first, kept_scenes}, false, course.seed);
@@ -156,7 +154,8 @@ DetectorPair fit_to_scenes(const Group& group, const DetectorCourse& course, con
   std::vector<float> peaks =
       scanner.with(functions.all).best_responses_to(examples.read(examples.balanced(kPeakSample)));
   std::ranges::sort(peaks);
-  pair.least_peak = 0.9 * peaks[peaks.size() / 100];
+  // New objects answer far less than those that were learned.
+  pair.least_peak = 0.25 * peaks[peaks.size() / 2];
   return pair;
 }
 
@@ -175,6 +174,14 @@ PrecisionRecall try_detector(const Group& group, const Detector& detector, const
     for (const auto& [finds, objects] : some) scorer.add(finds, objects);
   }
   return scorer.scores().pooled;
+}
+
+/// The best threshold for scenes that are less crowded than the trial's, and so give more false alarms for each object.
+double cautious_threshold(PrecisionRecall trial) {
+  constexpr double kSparser = 5;
+  for (PrecisionRecall::Point& point : trial.curve)
+    point.precision /= point.precision + kSparser * (1 - point.precision);
+  return trial.best_threshold();
 }
 
 }  // namespace
@@ -196,7 +203,7 @@ FittedDetector fit_detector(const Group& group, const DetectorCourse& course) {
 
   Calibration calibration = material.calibration;
   calibration.least_peak = pair.least_peak;
-  calibration.threshold = curve.best_threshold();
+  calibration.threshold = cautious_threshold(curve);
   calibration.save(pair.all);
   return {std::move(pair.all), pair.objects, honest ? std::optional(curve.average_precision) : std::nullopt};
 }

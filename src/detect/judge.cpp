@@ -1,8 +1,8 @@
 #include "detect/judge.h"
 
+#include <array>
 #include <cmath>
 
-#include "detect/knob.h"
 #include "heads/arrays.h"
 #include "parallel/threads.h"
 
@@ -10,7 +10,7 @@ namespace hfm {
 namespace {
 
 constexpr size_t kPeaksAtOnce = 96;
-#define kWorthSecondLook KNOB(SECOND, 0.15)
+constexpr double kWorthSecondLook = 0.15, kLeastVote = 0.1, kLeastCertainty = 0.2;
 constexpr double kFarthestOffset = 0.25, kLargestLogSize = 1;
 
 float judge_width(const Bundle& bundle) {
@@ -25,15 +25,11 @@ float judge_width(const Bundle& bundle) {
 struct Judge::Opinion {
   std::vector<float> scores;
   std::array<double, 4> place{};  ///< The centre and the size.
-  double certainty = 0;           ///< How near the window takes itself to be to an object.
+  double certainty = 0;           ///< How well the window takes itself to fit an object.
 
   Find find() const {
     const auto best = std::ranges::max_element(scores);
-    float second = 0;
-    for (const float& s : scores)
-      if (&s != &*best) second = std::max(second, s);
-    return {Box::around(place[0], place[1], place[2], place[3]), int(best - scores.begin()),
-            *best - float(KNOB(MARGIN, 0)) * second};
+    return {Box::around(place[0], place[1], place[2], place[3]), int(best - scores.begin()), *best};
   }
 };
 
@@ -66,7 +62,7 @@ std::vector<Judge::Opinion> Judge::opinions(const Grid& grid, const Features& pl
     std::transform(bias_.begin(), bias_.end(), scores, scores, std::plus());
     const float* place = scores + classes_;
     // Least squares shrink all these outputs alike where they are unsure, which the division undoes.
-    const double certainty = std::max<double>(place[kNear], KNOB(FLOOR, 0.2));
+    const double certainty = std::max<double>(place[kFit], kLeastCertainty);
     const auto output = [&](Output which, double limit) { return std::clamp(place[which] / certainty, -limit, limit); };
     const Box box = grid.box_at(spots[row].x, spots[row].y);
     all.push_back({{scores, scores + classes_},
@@ -97,7 +93,7 @@ void Judge::judge_some(const Grid& grid, const Features& planes, std::span<const
     for (const double top : {std::floor(y), std::floor(y) + 1}) {
       for (const double left : {std::floor(x), std::floor(x) + 1}) {
         const double weight = (1 - std::abs(x - left)) * (1 - std::abs(y - top));
-        if (weight < KNOB(LEASTW, 0.1)) continue;
+        if (weight < kLeastVote) continue;
         const Spot spot = grid.nearest(left, top, planes.shape);
         votes[index].push_back({size_t(std::ranges::find(spots, spot) - spots.begin()), weight});
         if (votes[index].back().opinion == spots.size()) spots.push_back(spot);

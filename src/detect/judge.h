@@ -12,9 +12,9 @@ namespace hfm {
 /// where the object lies from the window.
 class Judge {
  public:
-  /// The outputs after those for the classes. The first is 1 near an object and 0 elsewhere; the others are that
+  /// The outputs after those for the classes. The first is 1 on an object and falls to 0 beside it; the others are that
   /// times the object's offset, as shares of the patch, and times the logarithms of its size over the patch's.
-  enum Output : size_t { kNear, kAcross, kDown, kWidth, kHeight, kPlaceOutputs };
+  enum Output : size_t { kFit, kAcross, kDown, kWidth, kHeight, kPlaceOutputs };
 
   /// Adds the arrays of a judge to those of a detector.
   static void save(const Features& centres, float width, const LinearFunctions& functions, Bundle& bundle);

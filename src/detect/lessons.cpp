@@ -1,9 +1,9 @@
 #include "detect/lessons.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "base/log.h"
-#include "detect/knob.h"
 #include "parallel/messages.h"
 #include "parallel/threads.h"
 
@@ -11,14 +11,13 @@ namespace hfm {
 namespace {
 
 // An object is in the middle of a window within this share of the patch, or half a cell if that is more.
-#define kMiddle KNOB(MID, 0.07)
+constexpr double kMiddle = 0.07;
 // The same for its size, as a logarithm.
 constexpr double kRightSize = 0.15;
-// In multiples of those: where the class's target has fallen to 0, and how far off the judge can place an object.
-#define kOff KNOB(OFF, 2.6)
-#define kNear KNOB(NEAR, 2.6)
-#define kFalseAlarms size_t(KNOB(FA, 8))
-#define kOffCentreShare KNOB(OFFC, 0.6)
+// In multiples of those: where the target has fallen to 0.
+constexpr double kTooFar = 2.6;
+constexpr size_t kFalseAlarms = 8;  // in each scene
+constexpr double kOffCentreShare = 0.6;
 
 using Lesson = std::pair<Features, std::vector<WindowTarget>>;
 
@@ -40,7 +39,7 @@ Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
     const double x = grid.x_of(object.box), y = grid.y_of(object.box);
     take(grid.nearest(x, y, planes.shape));
     if (random.uniform() >= kOffCentreShare) continue;
-    const double reach = random.uniform(0.1, KNOB(REACH, 0.3)), angle = random.uniform(0, 6.283);
+    const double reach = random.uniform(0.1, 0.3), angle = random.uniform(0, 2 * std::numbers::pi);
     take(grid.nearest(x + std::cos(angle) * std::max(1.0, reach * grid.patch().width / grid.stride_x()),
                       y + std::sin(angle) * std::max(1.0, reach * grid.patch().height / grid.stride_y()),
                       planes.shape));
@@ -50,7 +49,7 @@ Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
     std::vector<Peak> peaks = find_peaks(scanner.best_responses(planes), -INFINITY);
     std::ranges::stable_sort(peaks, std::greater(), &Peak::value);
     for (const Peak& peak : peaks) {
-      if (spots.size() + 1 < wanted && target_at(peak.spot).fit < 0.5) take(peak.spot);
+      if (spots.size() + 1 < wanted && target_at(peak.spot).fit() < 0.5) take(peak.spot);
     }
   }
   const Shape room = grid.spots(planes.shape);
@@ -64,7 +63,7 @@ Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
 
 WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Find> objects) {
   WindowTarget target;
-  double nearest = kNear;
+  double nearest = kTooFar;
   for (const auto& [box, label, score] : objects) {
     const double across = box.centre_x() - window.centre_x(), down = box.centre_y() - window.centre_y();
     const double off = std::max({std::abs(across) / std::max(kMiddle * window.width, 0.501 * grid.stride_x()),
@@ -72,12 +71,10 @@ WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Fin
                                  std::abs(std::log(box.area() / window.area())) / 2 / kRightSize});
     if (off >= nearest) continue;
     nearest = off;
-    const auto fit = float(std::clamp((kOff - off) / (kOff - 1), 0.0, 1.0));
-    const double gate = KNOB(SOFT, 0) ? fit : 1;
+    const double fit = std::min((kTooFar - off) / (kTooFar - 1), 1.0);
     target = {label,
-              fit,
-              {float(gate), float(gate * across / window.width), float(gate * down / window.height),
-               float(gate * std::log(box.width / window.width)), float(gate * std::log(box.height / window.height))}};
+              {float(fit), float(fit * across / window.width), float(fit * down / window.height),
+               float(fit * std::log(box.width / window.width)), float(fit * std::log(box.height / window.height))}};
   }
   return target;
 }
@@ -114,7 +111,7 @@ void Lessons::add(const Group& group, const Scanner& scanner, const TrainingScen
 Examples Lessons::examples() const {
   Examples examples{space_};
   for (const WindowTarget& target : targets_) {
-    examples.labels.push_back(target.fit == 1 ? target.label : Examples::kClutter);
+    examples.labels.push_back(target.fit() == 1 ? target.label : Examples::kClutter);
     examples.held_out.push_back(target.held_out);
   }
   examples.read = [this](std::span<const size_t> indices) {

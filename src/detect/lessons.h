@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "detect/judge.h"
 #include "detect/scanner.h"
 #include "detect/training_scenes.h"
@@ -9,13 +11,15 @@ namespace hfm {
 /// What a window of a training scene should answer.
 struct WindowTarget {
   int label = Examples::kClutter;  ///< Of the object that is near, if one is.
-  float fit = 0;                   ///< 1 where the object is in the middle, falling to 0 where it is too far off.
   std::array<float, Judge::kPlaceOutputs> place{};
   bool held_out = false;
 
+  /// 1 where the object is in the middle, falling to 0 where it is too far off.
+  float fit() const { return place[Judge::kFit]; }
+
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& label& fit& held_out;
+    archive& label& held_out;
     for (float& value : place) archive& value;
   }
 };

@@ -178,9 +178,9 @@ Material material_from_images(const Group& group, const Source& source, const In
   double across = double(survey.width) / input.width, down = double(survey.height) / input.height;
   if (input.fit != Fit::stretch)
     across = down = input.fit == Fit::pad ? std::max(across, down) : std::min(across, down);
-  // Large pictures of objects are often close-ups, so the search goes down to the patch's size.
-  const double shrunk = std::sqrt(across * down);
-  material.calibration = {across * input.width, down * input.height, {shrunk > 1.2 ? 1 / shrunk : 1, 1}};
+  // Large pictures of objects are often close-ups, and synthetic scenes use the patch's size, so the search reaches it.
+  const double patch = 1 / std::sqrt(across * down), reach = std::abs(patch - 1) > 0.2 ? patch : 1;
+  material.calibration = {across * input.width, down * input.height, {std::min(reach, 1.0), std::max(reach, 1.0)}};
   return material;
 }
 

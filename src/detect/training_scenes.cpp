@@ -1,7 +1,5 @@
 #include "detect/training_scenes.h"
 
-#include "detect/knob.h"
-
 namespace hfm {
 namespace {
 

@@ -135,7 +135,9 @@ ImageBatch ViewMaker::views(const Source& source, const InputSettings& input, st
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t place) { return shown[place]; });
   const auto places_of = [&](size_t image) {
-    return std::ranges::equal_range(order, image, {}, [&](size_t place) { return shown[place]; });
+    const auto image_at = [&](size_t place) { return shown[place]; };
+    return std::span(std::ranges::lower_bound(order, image, {}, image_at),
+                     std::ranges::upper_bound(order, image, {}, image_at));
   };
   std::vector<size_t> images;
   for (const size_t place : order) {
@@ -149,7 +151,7 @@ ImageBatch ViewMaker::views(const Source& source, const InputSettings& input, st
   });
   const auto empties = places_of(kEmpty);
   parallel_for(empties.size(), [&](size_t index) {
-    const size_t place = empties[std::ptrdiff_t(index)];
+    const size_t place = empties[index];
     empty(input.shape(), first_item + place, batch.pixels.row(place));
   });
 
