@@ -26,7 +26,7 @@ SharedPoints annd_input(const Invocation& invocation) {
     return open_points(invocation.world(), invocation.source_options(), invocation.list("--ignore-column"));
   }
   if (invocation.has("--ignore-column")) refuse("--ignore-column is for tables, and --model for images");
-  const Model model = load_model(invocation.world(), invocation.text("--model"));
+  const Model model = load_network(invocation.world(), invocation.text("--model"));
   const auto layer = int(invocation.whole("--layer", 0, model.network.depth()).value_or(model.head_layer()));
   return layer_points(open_source(invocation.world(), invocation.source_options()), model.recipe.input, model.network,
                       layer);

@@ -7,7 +7,7 @@ namespace {
 
 Reply run_extract(const Invocation& invocation) {
   const Group& world = invocation.world();
-  const Model model = load_model(world, invocation.text("--model"));
+  const Model model = load_network(world, invocation.text("--model"));
   ExtractOptions options{.output = invocation.destination()};
   if (const auto layer = invocation.whole("--layer", 0, model.network.depth())) options.layer = int(*layer);
   const ExtractResult result = extract(world, *open_source(world, invocation.source_options()), model, options);

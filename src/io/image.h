@@ -30,7 +30,7 @@ struct Image {
   }
 };
 
-enum class Color { gray, rgb };
+enum class Color { gray, rgb, automatic };  ///< Reading takes the last as grey; training chooses.
 enum class Fit { stretch, pad, crop };
 
 /// How images enter a network: the settings in `[input]`.
@@ -44,7 +44,8 @@ struct InputSettings {
   void declare(Settings& settings) {
     settings.whole("width", width, 0, 8192, "Width in pixels; 0 takes it from the training images");
     settings.whole("height", height, 0, 8192, "Height in pixels; 0 takes it from the training images");
-    settings.choice("color", color, {"gray", "rgb"}, "One plane or three");
+    settings.choice("color", color, {"gray", "rgb", "auto"},
+                    "One plane, three, or three if training images have colour");
     settings.choice("fit", fit, {"stretch", "pad", "crop"}, "What happens to an image of other proportions");
     settings.real("range", range, 0, 1e30,
                   "The value that is white in deep images; 0 takes it from the training images");

@@ -64,7 +64,7 @@ class JpegReader {
                                                 : jpeg_reduction(jpeg_.image_width, jpeg_.image_height, input);
     jpeg_.scale_num = 1;
     jpeg_.scale_denom = reduction;
-    if (input.color == Color::gray && jpeg_.jpeg_color_space == JCS_YCbCr) jpeg_.out_color_space = JCS_GRAYSCALE;
+    if (input.color != Color::rgb && jpeg_.jpeg_color_space == JCS_YCbCr) jpeg_.out_color_space = JCS_GRAYSCALE;
     Raster raster = read_pixels();
     raster.storage = {orientation, int(reduction), int(jpeg_.image_width), int(jpeg_.image_height)};
     return raster;

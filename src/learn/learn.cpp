@@ -41,16 +41,19 @@ void draw_random_profile(Shape shape, Random& random, float* profile) {
   }
 }
 
-/// Every input plane gets the same pattern.
-void draw_gabor_profile(Shape shape, double angle, Phase phase, float* profile) {
+/// Every input plane gets the same pattern. A `tinted` profile weighs red, green and blue by a hue that follows from
+/// its angle: grey images cannot tell, but which profile wins at a coloured edge then depends on the colours.
+void draw_gabor_profile(Shape shape, double angle, Phase phase, bool tinted, float* profile) {
+  constexpr double kTint = 3;
   const double side = shape.width, middle = (side - 1) / 2, sigma = side / 4;
   for (int plane = 0; plane < shape.planes; ++plane) {
+    const double weight = tinted ? 1 + kTint * std::cos(3 * angle + 2 * std::numbers::pi * plane / 3) : 1;
     for (int row = 0; row < shape.height; ++row) {
       for (int column = 0; column < shape.width; ++column) {
         const double x = column - middle, y = row - middle;
         const double wave = 2 * std::numbers::pi * (x * std::cos(angle) + y * std::sin(angle)) / side;
         const double envelope = std::exp(-(x * x + y * y) / (2 * sigma * sigma));
-        *profile++ = float(envelope * (phase == Phase::even ? std::cos(wave) : std::sin(wave)));
+        *profile++ = float(weight * envelope * (phase == Phase::even ? std::cos(wave) : std::sin(wave)));
       }
     }
   }
@@ -144,8 +147,9 @@ Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSetti
     const std::span<float> profile(profiles.profile(index), shape.cells());
     if (layer.profiles == ProfileKind::gabor) {
       // A linear cell tells an edge from its opposite, so edges then go round the whole circle.
-      const double half_turns = learn.phase == Phase::odd && layer.cell == Cell::linear ? 2 : 1;
-      draw_gabor_profile(shape, half_turns * std::numbers::pi * index / profiles.count, learn.phase, profile.data());
+      const bool signed_edges = learn.phase == Phase::odd && layer.cell == Cell::linear;
+      const double angle = (signed_edges ? 2 : 1) * std::numbers::pi * index / profiles.count;
+      draw_gabor_profile(shape, angle, learn.phase, signed_edges && number == 1 && shape.planes == 3, profile.data());
     }
     // Otherwise flat bright areas would fire.
     if (number == 1) remove_mean(profile);

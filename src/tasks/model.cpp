@@ -60,7 +60,7 @@ std::vector<std::string> labels_in(const Bundle& bundle, const nlohmann::ordered
   return labels;
 }
 
-Model model_in(Bundle bundle) {
+Model model_in(Bundle bundle, bool with_head) {
   if (!bundle.texts.contains(kDescription)) refuse("it holds no {}", kDescription);
   const auto description = nlohmann::ordered_json::parse(bundle.texts[kDescription]);
   if (const int format = description.at("version"); format < 1 || format > Model::kFormatVersion) {
@@ -72,7 +72,23 @@ Model model_in(Bundle bundle) {
               .detector = take_members(bundle, "detector/")};
   if (description.contains("threshold")) model.threshold = description["threshold"].get<double>();
   model.network = Network::load(bundle, model.recipe.input.shape(), model.recipe.layers);
-  model.head = make_head(take_members(bundle, "head/"), model.recipe.head.kind, model.head_space());
+  if (with_head) model.head = make_head(take_members(bundle, "head/"), model.recipe.head.kind, model.head_space());
+  return model;
+}
+
+Model read_model(const Group& group, const Path& path, bool with_head) {
+  constexpr uint64_t kRoomForTexts = 1 << 28;
+  Model model;
+  group.together([&] {
+    Bundle bundle = read_bundle(path, Model::kMostBytes + kRoomForTexts, with_head ? "" : "head/");
+    try {
+      model = model_in(std::move(bundle), with_head);
+    } catch (const InputError& error) {
+      refuse("{} is not a usable model: {}", path.string(), error.what());
+    } catch (const nlohmann::json::exception& error) {
+      refuse("{} is not a usable model: its {} is damaged: {}", path.string(), kDescription, error.what());
+    }
+  });
   return model;
 }
 
@@ -117,20 +133,8 @@ void save_model(const Path& path, const Model& model) {
   write_bundle(path, bundle);
 }
 
-Model load_model(const Group& group, const Path& path) {
-  constexpr uint64_t kRoomForTexts = 1 << 28;
-  Model model;
-  group.together([&] {
-    Bundle bundle = read_bundle(path, Model::kMostBytes + kRoomForTexts);
-    try {
-      model = model_in(std::move(bundle));
-    } catch (const InputError& error) {
-      refuse("{} is not a usable model: {}", path.string(), error.what());
-    } catch (const nlohmann::json::exception& error) {
-      refuse("{} is not a usable model: its {} is damaged: {}", path.string(), kDescription, error.what());
-    }
-  });
-  return model;
-}
+Model load_model(const Group& group, const Path& path) { return read_model(group, path, true); }
+
+Model load_network(const Group& group, const Path& path) { return read_model(group, path, false); }
 
 }  // namespace hfm

@@ -42,5 +42,7 @@ struct Model {
 void save_model(const Path& path, const Model& model);
 /// Collective. Refuses a file that is missing, damaged, past a limit or from a later format.
 Model load_model(const Group& group, const Path& path);
+/// The same without the head, which may be large.
+Model load_network(const Group& group, const Path& path);
 
 }  // namespace hfm

@@ -94,6 +94,7 @@ InputSettings resolve_input(const Group& group, const Source& source, InputSetti
   group.on_root([&] {
     const Survey survey = source.survey();
     if (input.range == 0) input.range = survey.range;
+    if (input.color == Color::automatic) input.color = survey.color ? Color::rgb : Color::gray;
     // With no readable image any size will do: reading them names the cause.
     const double aspect = survey.height > 0 ? double(survey.width) / survey.height : 1;
     const auto side = [=](double ideal, double most) {
@@ -132,6 +133,12 @@ Network learn_network(const Group& group, const Source& source, std::span<const 
     if (batch.pixels.rows == 0 && !batch.unreadable.empty()) {
       refuse("{}: the images could not be read, such as {} ({})", source.name(), source.id(batch.unreadable[0].index),
              batch.unreadable[0].reason);
+    }
+    // Black cut-outs, such as icons, do not show on black.
+    if (clean && std::all_of(batch.pixels.bytes.begin(), batch.pixels.bytes.end(), std::logical_not())) {
+      Image white(recipe.input.shape());
+      std::ranges::fill(white.pixels, 255);
+      batch = ViewMaker(settings, Clutter({white}), seed, "learning").views(source, recipe.input, shown, 0);
     }
     return pixels.emplace(std::move(batch.pixels));
   };

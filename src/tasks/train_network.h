@@ -13,8 +13,8 @@
 
 namespace hfm {
 
-/// `input` with the size and range that it leaves open taken from the images: about 64×64, in their proportions.
-/// It tells how far the images shrink. Collective.
+/// `input` with the size, colour and range that it leaves open taken from the images: about 64×64, in their
+/// proportions. It tells how far the images shrink. Collective.
 InputSettings resolve_input(const Group& group, const Source& source, InputSettings input);
 
 /// Learns one layer after the other from views of the images whose class is not −1. `recipe.input` must be resolved.

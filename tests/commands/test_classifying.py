@@ -143,6 +143,30 @@ def test_the_estimate_is_not_fooled_by_copies_or_groups(hfm, tmp_path):
     assert estimate("copies") < 0.6
 
 
+def test_colour_is_used_where_there_is_some(hfm, work, tmp_path):
+    rng = np.random.default_rng(8)
+    for name, color in {
+        "red": (230, 60, 60),
+        "green": (40, 160, 40),
+        "blue": (80, 100, 250),
+    }.items():  # Equally bright.
+        (tmp_path / "discs" / name).mkdir(parents=True)
+        for number in range(20):
+            inside = np.array(picture("disc", rng).convert("L"))[..., None] > 100
+            Image.fromarray(np.uint8(np.where(inside, color, 40))).save(tmp_path / f"discs/{name}/{number}.png")
+    assert hfm("train", tmp_path / "discs", "-o", tmp_path / "rgb.hfm", *SMALL)["estimated_accuracy"] == 1
+    hfm("train", work / "unknown.npy", "-o", tmp_path / "gray.hfm", *SMALL, "--set", "head.kind=none")
+    assert np.load(tmp_path / "gray.hfm")["layer1/profiles"].shape[1] == 1
+
+
+def test_black_cut_outs_are_learned(hfm, tmp_path):
+    for path in write_classes(tmp_path / "icons", 5, 9).glob("*/*.jpg"):
+        alpha = Image.open(path).convert("L").point(lambda value: 255 * (value > 100))
+        Image.merge("LA", [Image.new("L", alpha.size), alpha]).save(path.with_suffix(".png"))
+        path.unlink()
+    assert hfm("train", tmp_path / "icons", "-o", tmp_path / "m.hfm", *SMALL)["estimated_accuracy"] > 0.8
+
+
 def test_one_image_of_each_class_gives_a_threshold_and_no_estimate(hfm, tmp_path):
     result = hfm("train", write_classes(tmp_path / "one", 1, 5), "-o", tmp_path / "m.hfm", *SMALL)
     assert "threshold" in result and "estimated_accuracy" not in result
