@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMostLines = 8;
 
-using Rows = std::vector<const SummaryRow*>;
+using SummaryRows = std::vector<const SummaryRow*>;
 using Keys = std::vector<std::string>;
 
 /// A swept key, with the values that some rows have for it: numbers in rising order, words in the job's.
@@ -20,7 +20,7 @@ struct SweptKey {
   std::vector<std::string> values;
   bool numeric = true;
 
-  SweptKey(std::string key, const Rows& rows) : name(std::move(key)) {
+  SweptKey(std::string key, const SummaryRows& rows) : name(std::move(key)) {
     std::set<std::string> seen = {""};
     for (const SummaryRow* row : rows) {
       if (seen.insert(row->choice(name)).second) values.push_back(row->choice(name));
@@ -37,7 +37,7 @@ struct SweptKey {
 };
 
 /// The keys in which the rows differ.
-Keys varied_keys(const Keys& keys, const Rows& rows) {
+Keys varied_keys(const Keys& keys, const SummaryRows& rows) {
   Keys varied;
   for (const std::string& key : keys) {
     const auto differs = [&](const SummaryRow* row) { return row->choice(key) != rows[0]->choice(key); };
@@ -51,22 +51,22 @@ Keys without(Keys keys, const std::string& key) {
   return keys;
 }
 
-using NamedRows = std::vector<std::pair<std::string, Rows>>;
+using NamedRows = std::vector<std::pair<std::string, SummaryRows>>;
 
 template <class NameOf>
-NamedRows group_by(const Rows& rows, NameOf name_of) {
+NamedRows group_by(const SummaryRows& rows, NameOf name_of) {
   NamedRows groups;
   std::map<std::string, size_t> places;
   for (const SummaryRow* row : rows) {
     const auto [place, is_new] = places.try_emplace(name_of(*row), groups.size());
-    if (is_new) groups.emplace_back(place->first, Rows());
+    if (is_new) groups.emplace_back(place->first, SummaryRows());
     groups[place->second].second.push_back(row);
   }
   return groups;
 }
 
 /// A case goes by its name alone, since its list has no dot in its own.
-NamedRows group_by_keys(const Rows& rows, std::span<const std::string> keys) {
+NamedRows group_by_keys(const SummaryRows& rows, std::span<const std::string> keys) {
   return group_by(rows, [&](const SummaryRow& row) {
     std::vector<std::string> parts;
     for (const std::string& key : keys) {
@@ -80,7 +80,7 @@ NamedRows group_by_keys(const Rows& rows, std::span<const std::string> keys) {
 
 /// Divides rows among charts by their first keys, until the other keys give few enough lines in each. A crowded chart
 /// is still better than many that are nearly empty.
-std::vector<std::pair<std::string, NamedRows>> panels_of(const Rows& rows, const Keys& keys) {
+std::vector<std::pair<std::string, NamedRows>> panels_of(const SummaryRows& rows, const Keys& keys) {
   for (size_t leading = 0;; ++leading) {
     std::vector<std::pair<std::string, NamedRows>> panels;
     for (const auto& [name, part] : group_by_keys(rows, std::span(keys).first(leading))) {
@@ -106,7 +106,7 @@ Axis axis_of(const SweptKey& key) {
   return {.title = key.name, .logarithmic = least > 0 && most >= 10 * least && middle < 0.35 * most};
 }
 
-Series measure_series(std::string name, Rows rows, const SweptKey& x, const std::string& measure) {
+Series measure_series(std::string name, SummaryRows rows, const SweptKey& x, const std::string& measure) {
   std::ranges::sort(rows, {}, [&](const SummaryRow* row) { return x.place(*row); });
   Series series{.name = std::move(name), .joined = x.numeric};
   for (const SummaryRow* row : rows) {
@@ -117,7 +117,7 @@ Series measure_series(std::string name, Rows rows, const SweptKey& x, const std:
   return series;
 }
 
-void add_measure_charts(const Rows& rows, const SweptKey& x, const Keys& others, const Keys& measures,
+void add_measure_charts(const SummaryRows& rows, const SweptKey& x, const Keys& others, const Keys& measures,
                         std::vector<LineChart>& charts) {
   if (others.empty()) {
     LineChart& chart = charts.emplace_back(LineChart{joined(measures, ", "), axis_of(x), {measures[0]}});
@@ -135,7 +135,7 @@ void add_measure_charts(const Rows& rows, const SweptKey& x, const Keys& others,
   }
 }
 
-void add_heat_maps(const Rows& rows, const SweptKey& x, const Keys& others, const std::string& measure,
+void add_heat_maps(const SummaryRows& rows, const SweptKey& x, const Keys& others, const std::string& measure,
                    std::vector<HeatMap>& maps) {
   std::optional<SweptKey> y;
   for (const std::string& name : others) {
@@ -186,7 +186,7 @@ Series mean_curve(std::string name, const std::vector<const Curve*>& curves) {
   return series;
 }
 
-void add_curve_charts(const Results& results, const Rows& all, std::vector<LineChart>& charts) {
+void add_curve_charts(const Results& results, const SummaryRows& all, std::vector<LineChart>& charts) {
   Keys names;
   for (const std::optional<SavedCell>& cell : results.saved) {
     if (!cell) continue;
@@ -195,7 +195,7 @@ void add_curve_charts(const Results& results, const Rows& all, std::vector<LineC
     }
   }
   for (const std::string& name : names) {
-    Rows rows = all;
+    SummaryRows rows = all;
     std::erase_if(rows, [&](const SummaryRow* row) { return curves_named(results, *row, name).empty(); });
     if (rows.empty()) continue;
     const Curve& first = *curves_named(results, *rows[0], name)[0];
@@ -227,7 +227,7 @@ std::vector<std::string> main_measures(const Results& results) {
 
 SweepCharts chart_results(const Results& results) {
   SweepCharts charts;
-  Rows all;
+  SummaryRows all;
   for (const SummaryRow& row : results.rows) all.push_back(&row);
   if (all.empty()) return charts;
   add_curve_charts(results, all, charts.curves);
