@@ -72,7 +72,7 @@ class KernelHead : public LinearHead {
 };
 
 size_t automatic_centres(const Examples& examples) {
-  constexpr size_t kViewsForCentre = 10, kLeast = 500, kLeastForClass = 4;
+  constexpr size_t kViewsForCentre = 14, kLeast = 500, kLeastForClass = 4;
   const size_t least = std::max(kLeast, kLeastForClass * size_t(examples.classes));
   return std::min(std::max(examples.size() / kViewsForCentre, least), kMostAutomaticCentres);
 }

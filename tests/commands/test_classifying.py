@@ -38,7 +38,7 @@ def picture(shape, rng):
 
 def write_classes(folder, count, seed, names=SHAPES):
     rng = np.random.default_rng(seed)
-    for name, shape in zip(names, SHAPES):
+    for name, shape in zip(names, SHAPES, strict=True):
         (folder / name).mkdir(parents=True)
         for number in range(count):
             picture(shape, rng).save(folder / name / f"{number}.jpg")
