@@ -9,11 +9,15 @@ from typing import Any
 from benchmarks.harness import Bench
 
 SCENES = 1000
-PEER_SCENES = 60
+PEER_SCENES = 64
+JUDGED_PEAKS = 12  # What hfm hears at first in a scene of 256×256, unless it is crowded.
 
 
-def pytorch(model_path: str, scenes_path: str) -> dict[str, Any]:
-    """The model's layers, linear functions and peaks on decoded scenes. It leaves out the judge, which hfm runs."""
+def pytorch(model_path: str, scenes_path: str, judged_peaks: str) -> dict[str, Any]:
+    """The model's layers, linear functions and peaks on decoded scenes, and the judge's first hearing of the best.
+
+    hfm does more: it decodes, pads the scene, hears promising finds again, merges them and writes them.
+    """
     import numpy as np
     import torch
     from PIL import Image
@@ -32,9 +36,23 @@ def pytorch(model_path: str, scenes_path: str) -> dict[str, Any]:
         window = torch.outer(line, line) / (layer["sigma"] * math.sqrt(2 * math.pi))
         layers.append((layer, profiles, window.expand(len(profiles), 1, -1, -1).contiguous(), reach))
     weights, bias = torch.tensor(model["detector/weights"]), torch.tensor(model["detector/bias"])
+    centres = torch.tensor(model["detector/judge-centres"]).flatten(1) / 127
+    norms, width = centres.square().sum(1), float(model["detector/judge-width"][0])
+    outputs = torch.tensor(model["detector/judge-weights"]), torch.tensor(model["detector/judge-bias"])
+
+    def peak_windows(planes: torch.Tensor) -> torch.Tensor:
+        best = functional.conv2d(planes, weights, bias).amax(1, keepdim=True)
+        peaks = best.where(best == functional.max_pool2d(best, 3, 1, 1), -1).flatten(1).topk(int(judged_peaks)).indices
+        windows = planes.unfold(2, weights.shape[2], 1).unfold(3, weights.shape[3], 1)
+        return windows[torch.arange(len(planes))[:, None], :, peaks // best.shape[3], peaks % best.shape[3]].flatten(2)
+
+    def judge(windows: torch.Tensor) -> torch.Tensor:
+        distances = torch.addmm(norms, windows, centres.T, alpha=-2).add_(windows.square().sum(1, keepdim=True))
+        return functional.linear(distances.div_(-width).exp_(), *outputs)
 
     def seconds_for_each(batch: int) -> float:
         start = time.perf_counter()
+        windows = []
         for planes in scenes.split(batch):
             for layer, profiles, window, reach in layers:
                 simple = functional.conv2d(planes, profiles, padding=profiles.shape[-1] // 2)
@@ -42,8 +60,9 @@ def pytorch(model_path: str, scenes_path: str) -> dict[str, Any]:
                 planes = functional.conv2d(
                     simple.ge_(bar), window, None, int(layer["ratio"]), reach, 1, len(window)
                 ).tanh_()
-            best = functional.conv2d(planes, weights, bias).amax(1, keepdim=True)
-            torch.nonzero(best == functional.max_pool2d(best, 3, 1, 1))
+            windows.append(peak_windows(planes).flatten(0, 1))
+        if int(judged_peaks) > 0:
+            judge(torch.cat(windows))
         return (time.perf_counter() - start) / len(scenes)
 
     with torch.inference_mode():
@@ -61,8 +80,11 @@ def run(bench: Bench) -> None:
     bench.hfm(*make, "--count", SCENES, "-o", scenes)
     for threads in 1, 2:
         ours = bench.hfm("detect", scenes, "--model", model, "-o", bench.work / "found.csv", threads=threads, repeats=2)
-        theirs = bench.peer(pytorch, model, scenes, threads=threads).json["seconds"] * SCENES
+        theirs, unjudged = (
+            bench.peer(pytorch, model, scenes, n, threads=threads).json["seconds"] * SCENES for n in (JUDGED_PEAKS, 0)
+        )
         bench.compare(f"detect, {SCENES} PNG scenes of 256×256, threads: {threads}", ours.seconds, theirs, "PyTorch", 4)
+        bench.compare("  with the judge left out of PyTorch alone", ours.seconds, unjudged, "PyTorch")
 
     bench.hfm(*make, "--count", 1, "--width", 8000, "--height", 8000, "--objects", 2000, "-o", large)
     one, two = (bench.hfm("detect", large, "--model", model, threads=threads, repeats=2) for threads in (1, 2))

@@ -88,7 +88,7 @@ BoxList read_coco_boxes(const Path& path) try {
       refuse("{}: annotation {} has an unknown {}", path.string(), place,
              image == names.end() ? "image_id" : "category_id");
     }
-    if (const auto crowd = annotation.value("iscrowd", nlohmann::json()); crowd == 1 || crowd == true) {
+    if (annotation.value("iscrowd", 0) != 0) {
       ++crowds;
       continue;
     }

@@ -9,7 +9,15 @@
 namespace hfm {
 namespace {
 
-constexpr size_t kLeastPeaks = 8;
+/// The judge's time is bounded by the room for objects in the scene, and only strong peaks may take all of it.
+void keep_for_judge(std::vector<Peak>& peaks, size_t patches, double least_peak) {
+  constexpr size_t kFewest = 6;
+  constexpr double kStrong = 2.5;
+  std::ranges::stable_sort(peaks, std::greater(), &Peak::value);
+  const auto strong =
+      size_t(std::ranges::count_if(peaks, [&](const Peak& peak) { return peak.value > kStrong * least_peak; }));
+  peaks.resize(std::min(peaks.size(), std::max(kFewest, std::clamp(strong, patches * 2 / 3, patches))));
+}
 
 Scanner loaded_scanner(const Scanner& plain, const Bundle& arrays, size_t classes) {
   const Shape window = plain.grid().window();
@@ -112,10 +120,8 @@ std::vector<Find> Detector::find_at(const Level& level, Shape scene, const Image
     }
     return finds;
   }
-  // The judge hears no more peaks than the scene has room for objects, which bounds the time on busy ones.
   const size_t patches = level.image.shape.plane_cells() / grid.patch().plane_cells();
-  std::ranges::stable_sort(peaks, std::greater(), &Peak::value);
-  peaks.resize(std::min(peaks.size(), std::max(kLeastPeaks, patches)));
+  keep_for_judge(peaks, patches, calibration_.least_peak);
   finds = judge_->finds(grid, features, peaks);
   if (attention != nullptr) {
     std::erase_if(finds, [&](const Find& find) { return weight(find.box) == 0; });

@@ -10,7 +10,7 @@ namespace hfm {
 namespace {
 
 constexpr size_t kPeaksAtOnce = 96;
-constexpr double kWorthSecondLook = 0.15, kLeastVote = 0.1, kLeastCertainty = 0.2;
+constexpr double kWorthSecondLook = 0.2, kLeastVote = 0.2, kLeastCertainty = 0.2;
 constexpr double kFarthestOffset = 0.25, kLargestLogSize = 1;
 
 float judge_width(const Bundle& bundle) {

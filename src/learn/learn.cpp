@@ -3,30 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <span>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/vectors.h"
 #include "learn/nmfsc.h"
 
 namespace hfm {
 namespace {
 
 constexpr int kTriesForPatch = 10;
-
-void remove_mean(std::span<float> values) {
-  const auto mean = float(std::accumulate(values.begin(), values.end(), 0.0) / double(values.size()));
-  for (float& value : values) value -= mean;
-}
-
-/// Returns false, and changes nothing, if the values are all but 0.
-bool to_unit_norm(std::span<float> values) {
-  const double norm = std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-  if (!(norm > 1e-9)) return false;
-  for (float& value : values) value = float(value / norm);
-  return true;
-}
 
 /// The runs of a patch that each lose their mean: its planes, or all of it where a plane has but one cell.
 size_t centred_run(Shape patch) { return patch.plane_cells() > 1 ? patch.plane_cells() : patch.cells(); }

@@ -13,6 +13,9 @@
 namespace hfm {
 namespace {
 
+// No file of the user's ends like this, so none is taken for an old drawing and removed.
+constexpr std::string_view kDrawingEnding = ".hfm-finds.png";
+
 /// What a piece keeps of each readable image: this, and then its finds.
 struct SceneRecord {
   Shape shape;
@@ -56,13 +59,10 @@ std::string drawing_name(const Source& source, size_t index) {
   std::string id = source.id(index);
   if (id.ends_with(".png")) id.resize(id.size() - 4);
   std::ranges::replace(id, '/', '_');
-  return fmt::format("{:06}-{}.png", index, safe_file_name(id));
+  return fmt::format("{:06}-{}{}", index, safe_file_name(id), kDrawingEnding);
 }
 
-bool is_drawing(const std::string& name) {
-  return name.find_first_not_of("0123456789") >= 6 && name.find('-') == name.find_first_not_of("0123456789") &&
-         name.ends_with(".png");
-}
+bool is_drawing(const std::string& name) { return name.ends_with(kDrawingEnding); }
 
 /// The names under which the model's labels are matched with the truth's.
 std::vector<std::string> names_for_matching(const std::vector<std::string>& labels, const Truth& truth) {

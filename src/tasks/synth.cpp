@@ -107,6 +107,8 @@ SynthResult synth_views(const Group& group, const Source& source, const SynthOpt
   const ViewMaker maker(options.views,
                         Clutter::open(group, options.views.clutter, options.clutter, input, options.seed), options.seed,
                         "synth view");
+  const bool labels_in_members =
+      std::ranges::any_of(classes.names, [](const std::string& label) { return safe_file_name(label) != label; });
   SynthArchive archive{count, input.shape()};
   archive.make = [&](Range range) {
     ImageBatch batch = maker.views(source, input, std::span(shown).subspan(range.begin, range.size()), range.begin);
@@ -117,8 +119,9 @@ SynthResult synth_views(const Group& group, const Source& source, const SynthOpt
       const std::string label = source.label(shown[number]);
       Image view(input.shape());
       std::copy_n(batch.pixels.row(row), view.pixels.size(), view.pixels.begin());
-      part.members[row] = tar_member((label.empty() ? "" : safe_file_name(label) + "/") + numbered_png(number, count),
-                                     encode_png(view));
+      Path name = Path(safe_file_name(label)) / numbered_png(number, count);
+      part.members[row] = tar_member(name.string(), encode_png(view));
+      if (labels_in_members) part.members[row] += tar_member(name.replace_extension(".cls").string(), label);
     });
     return part;
   };

@@ -75,6 +75,24 @@ def test_views_are_balanced_and_the_same_for_any_ranks(hfm, work, tmp_path):
     assert sorted(name.split("/")[0] for name in members(tmp_path / "one.tar")) == sorted(LABELS * 10)
 
 
+def test_views_keep_labels_that_cannot_name_a_folder(hfm, work, tmp_path):
+    labels = ["../up", "50%", "plain"]
+    listed = "".join(f"{work}/train/{folder}/0.png,{label}\n" for folder, label in zip(LABELS, labels, strict=True))
+    (tmp_path / "list.csv").write_text("path,label\n" + listed)
+    hfm("synth", "views", tmp_path / "list.csv", "--count", 3, "-o", tmp_path / "views.tar")
+    hfm("synth", "scenes", tmp_path / "views.tar", "--count", 1, "-o", tmp_path / "scene.tar")
+    assert sorted({row["label"] for row in rows(tmp_path / "scene.csv")}) == labels
+
+
+def test_forced_drawings_spare_the_users_files(hfm, work, tmp_path):
+    photograph = tmp_path / "20240101-120000.png"
+    photograph.write_bytes(b"mine")
+    for threshold in 0.5, 0.6:
+        detect(hfm, work, "--draw", tmp_path, "--threshold", threshold, "--force", source=work / "test/ring/0.png")
+    assert photograph.read_bytes() == b"mine"
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
 def test_scenes_hold_the_objects_where_their_boxes_say(work):
     scenes, boxes = members(work / "scenes.tar"), rows(work / "scenes.csv")
     assert len(boxes) == 200

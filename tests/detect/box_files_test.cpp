@@ -47,6 +47,16 @@ TEST_F(BoxFiles, RefuseWhatIsWrongOrAmbiguous) {
   EXPECT_THAT(refusal([&] { read("{\"images", "boxes.json"); }), HasSubstr("not a COCO"));
 }
 
+TEST_F(BoxFiles, CocoCrowdsAreLeftOut) {
+  const Truth truth = read(R"({"images": [{"id": 7, "file_name": "1.png"}], "categories": [{"id": 3, "name": "cat"}],
+    "annotations": [{"image_id": 7, "category_id": 3, "bbox": [1, 2, 3, 4], "iscrowd": false},
+                    {"image_id": 7, "category_id": 3, "bbox": [0, 0, 9, 9], "iscrowd": true},
+                    {"image_id": 7, "category_id": 3, "bbox": [0, 0, 9, 9], "iscrowd": 1}]})",
+                           "boxes.json");
+  EXPECT_EQ(truth.of_image[0], (std::vector<Find>{{{1, 2, 3, 4}, 0}}));
+  EXPECT_EQ(truth.image_numbers, (std::vector<int64_t>{7, -1, -1}));
+}
+
 TEST_F(BoxFiles, ComeBackAsTheyWereWritten) {
   const std::vector<std::string> labels = {"=1+1", "a,\"b\"\nc"};
   const std::vector<std::vector<Find>> boxes = {{{{-1.25, 2, 30, 40}, 1}, {{5, 6, 7, 8}, 0}}, {}, {{{1, 1, 2, 2}, 0}}};

@@ -121,7 +121,7 @@ TEST(LearnProfiles, GaborsAreEvenOrOddAndTurn) {
   const Features input({1, 8, 8}, Encoding::pixel, 0);
   for (const Phase phase : {Phase::even, Phase::odd}) {
     const Profiles gabors =
-        learn_profiles({.planes = 4, .profiles = ProfileKind::gabor}, 1, {.phase = phase}, input, 1);
+        learn_profiles({.planes = 4, .profiles = ProfileKind::gabor, .cell = Cell::abs}, 1, {.phase = phase}, input, 1);
     for (size_t cell = 0; cell < 25; ++cell) {
       EXPECT_NEAR(gabors.profile(1)[cell], (phase == Phase::even ? 1 : -1) * double(gabors.profile(1)[24 - cell]),
                   1e-6);
