@@ -11,9 +11,9 @@ namespace {
 std::string training_summary(const TrainResult& result, const Path& path) {
   const Model& model = result.model;
   if (!model.head) return fmt::format("Learned {} layers, and saved {}", model.network.depth(), path.string());
-  const std::string text = fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
-                                       result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
-                                       result.count.images, model.labels.size(), path.string());
+  std::string text = fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
+                                 result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
+                                 result.count.images, model.labels.size(), path.string());
   if (model.recipe.head.holdout == 0) return text;
   if (!result.estimated_accuracy) {
     return text + "No estimate of accuracy: that needs a class with two images, or groups, that differ";

@@ -125,7 +125,8 @@ void check_request(const Source& source, const Model& model, const ClassifyOptio
     refuse("the model has no classifier: {}",
            model.is_detector() ? "it is a detector, for 'hfm detect'" : "it was trained with head.kind = none");
   }
-  if (options.reject && !options.threshold && !model.threshold) refuse("the model has no threshold: give --threshold");
+  if (options.reject && !options.threshold && !model.threshold)
+    refuse("the model has no threshold, since training held no images out: give --threshold");
   if (options.curve && !options.unknown) refuse("--curve needs --unknown");
   if (!truth && (options.unknown || options.confusion)) {
     refuse("{} needs the true classes, but no image of {} has {}", options.unknown ? "--unknown" : "--confusion",
@@ -159,6 +160,7 @@ nlohmann::ordered_json ClassifyResult::measures() const {
     all["rejection_ap"] = rejection->average_precision;
     all["rejection_ap_lenient"] = rejection->lenient_average_precision;
     all["unknown_images"] = unknown_count.images;
+    all["unknown_unreadable"] = unknown_count.unreadable;
   }
   if (threshold) {
     all["threshold"] = *threshold;
@@ -195,8 +197,16 @@ ClassifyResult classify(const Group& group, const Source& source, const Model& m
                          with("unknown images", options.curve ? options.unknown->fingerprint() : ""));
 
   std::vector<ScoredAnswer> scored;
+  const auto beside_output = [&options](const char* suffix) {
+    const Path& file = options.output ? options.output.path : options.curve.path;
+    return file.empty() ? Path() : Path(file.string() + suffix);
+  };
+  const Path unknown_checkpoint = options.unknown ? beside_output(".unknown.pieces") : Path();
   if (options.unknown) {
-    const ImagePass pass{.title = "classifying unknown images"};
+    const ImagePass pass{.title = "classifying unknown images",
+                         .checkpoint = unknown_checkpoint,
+                         .key = with("images", options.unknown->fingerprint()).key(),
+                         .unreadable_list = beside_output(".unknown.unreadable.csv")};
     result.unknown_count =
         answer_all(group, *options.unknown, model, options.store, pass, [&](size_t, Prediction answer) {
           scored.push_back({answer.score});
@@ -229,6 +239,7 @@ ClassifyResult classify(const Group& group, const Source& source, const Model& m
     curve.finish();
     if (table) table->commit();
     output.finish();
+    if (!unknown_checkpoint.empty()) remove_checkpoint(unknown_checkpoint);
   });
   return result;
 }

@@ -32,13 +32,13 @@ struct PieceResult {
   }
 };
 
-void refuse_too_many(const Source& source, const std::vector<Unreadable>& unreadable) {
-  const double allowed = source.max_unreadable() * double(source.size());
-  if (double(unreadable.size()) <= allowed + 1e-9 && unreadable.size() < source.size()) return;
+void refuse_too_many(const Source& source, const std::vector<Unreadable>& unreadable, size_t attempted) {
+  const double allowed = source.max_unreadable() * double(attempted);
+  if (double(unreadable.size()) <= allowed + 1e-9 && (unreadable.empty() || unreadable.size() < attempted)) return;
   const Unreadable& first = *std::ranges::min_element(unreadable, {}, &Unreadable::index);
-  refuse("{}: {} of {} images could not be read, such as {} ({}){}", source.name(), unreadable.size(), source.size(),
+  refuse("{}: {} of {} images could not be read, such as {} ({}){}", source.name(), unreadable.size(), attempted,
          source.id(first.index), first.reason,
-         unreadable.size() == source.size()
+         unreadable.size() == attempted
              ? ""
              : fmt::format("; --max-unreadable allows {:g}%", 100 * source.max_unreadable()));
 }
@@ -47,8 +47,9 @@ void refuse_too_many(const Source& source, const std::vector<Unreadable>& unread
 
 nlohmann::ordered_json ImageCount::measures() const { return {{"images", images}, {"unreadable", unreadable}}; }
 
-ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list) {
-  refuse_too_many(source, unreadable);
+ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list,
+                                  size_t attempted) {
+  refuse_too_many(source, unreadable, std::min(attempted, source.size()));
   std::string table = csv_row({"id", "reason"});
   for (size_t i = 0; i < unreadable.size(); ++i) {
     const std::string id = source.id(unreadable[i].index);
@@ -73,7 +74,7 @@ ImageCount run_image_pass(const Group& group, const Source& source, const ImageP
   std::vector<Unreadable> unreadable;
   const auto tally = [&](const PieceResult& result) {
     unreadable.insert(unreadable.end(), result.unreadable.begin(), result.unreadable.end());
-    refuse_too_many(source, unreadable);
+    refuse_too_many(source, unreadable, source.size());
   };
   PieceWork work{.title = pass.title,
                  .items = source.size(),

@@ -18,8 +18,9 @@ struct ImageCount {
 };
 
 /// Names the first few unreadable images, lists all in `list` unless that is empty, and refuses more than the source
-/// allows. For one rank.
-ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list);
+/// allows. Where only some images were tried, `attempted` is their number, and the share is theirs. For one rank.
+ImageCount account_for_unreadable(const Source& source, const std::vector<Unreadable>& unreadable, const Path& list,
+                                  size_t attempted = SIZE_MAX);
 
 /// Images in a piece: enough pieces for many ranks, of no more than about 32 MB each.
 size_t images_in_piece(const Source& source, size_t bytes_per_image);

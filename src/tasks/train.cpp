@@ -163,7 +163,8 @@ TrainResult train(const Group& group, const SharedSource& source, const TrainOpt
   const TrainingImages training =
       read_training_images(group, *source, classes.of_item, recipe.input, recipe.views, model.seed, options.store);
   group.on_root([&] {
-    result.count = account_for_unreadable(*source, training.unreadable, {});
+    result.count =
+        account_for_unreadable(*source, training.unreadable, {}, training.images.size() + training.unreadable.size());
     if (has_head) require_every_class(*source, classes, training);
   });
   group.broadcast(&result.count, sizeof result.count, 0);
@@ -184,7 +185,8 @@ TrainResult train(const Group& group, const SharedSource& source, const TrainOpt
     result.views = examples.size() - size_t(std::ranges::count(examples.labels, Examples::kClutter));
     const FittedHead fitted =
         fit_head(group, recipe.head, examples, model.seed, options.estimate && result.held_out > 0);
-    if (options.estimate) {
+    // With none held out, plain views would be the very ones that were fitted, and give a threshold that nothing meets.
+    if (options.estimate && (fitted.trial || !views_are_plain(recipe.views))) {
       model.head = fitted.trial ? fitted.trial : fitted.head;
       const TrialFindings findings = try_model(group, model, training, held_out, clutter);
       result.estimated_accuracy = findings.accuracy;

@@ -172,6 +172,26 @@ def test_one_image_of_each_class_gives_a_threshold_and_no_estimate(hfm, tmp_path
     assert "threshold" in result and "estimated_accuracy" not in result
 
 
+def test_plain_views_with_none_held_out_give_no_threshold(hfm, work, tmp_path):
+    plain = settings(*(f"views.{name}=0" for name in ["rotate", "scale", "shift", "noise"]), "views.clutter=none")
+    trained = hfm("train", work / "train", "-o", tmp_path / "m.hfm", *SMALL, *plain, "--set", "head.holdout=0")
+    assert trained["views"] == 15 and "threshold" not in trained
+    assert "--threshold" in hfm.refusal("classify", work / "test", "--model", tmp_path / "m.hfm", "--reject")
+
+
+def test_unreadable_images_count_among_those_that_were_tried(hfm, work, model, tmp_path):
+    folder = shutil.copytree(work / "test", tmp_path / "damaged")
+    for path in folder.glob("*/*[0-4].jpg"):
+        path.write_bytes(path.read_bytes()[:300])
+    options = [*SMALL, "--set", "views.count=24", "--max-unreadable", "20%"]
+    assert "of 24 images" in hfm.refusal("train", folder, "-o", tmp_path / "m.hfm", *options)
+    (tmp_path / "out").mkdir()
+    options = ["--unknown", folder, "--max-unreadable", "60%", "-o", tmp_path / "out/p.csv"]
+    assert hfm("classify", work / "train", "--model", model, *options)["unknown_unreadable"] == 75
+    assert len(rows_of(tmp_path / "out/p.csv.unknown.unreadable.csv")) == 75
+    assert not list(tmp_path.glob("out/*pieces"))
+
+
 def test_folders_that_are_not_labels_are_no_truth(hfm, work, model, tmp_path):
     shutil.copytree(work / "test/disc", tmp_path / "new/monday")
     assert "accuracy" not in hfm("classify", tmp_path / "new", "--model", model, "-o", tmp_path / "p.csv")
