@@ -100,6 +100,7 @@ Reply finish_shard(const Plan& plan, const std::vector<size_t>& cells, size_t co
 
 Reply merge_results(const Plan& plan, size_t computed, const RunFolder& folder) {
   const Results results(plan, folder);
+  if (const std::string warning = results.release_warning(); !warning.empty()) note(warning);
   results.write_tables(folder.path());
   write_file(folder.path() / "report.html", sweep_report(results));
   Reply reply = reply_of(plan.cells.size(), results.done, results.failures.size(), computed, folder);

@@ -52,6 +52,7 @@ class AnndExperiment : public ImageExperiment {
     if (needs_images) {
       open_images(inputs, divides);
       require_labels(inputs);
+      decisions["pixels_as_stored"] = recipe.layers.empty() && !was_given("input.");
     } else if (!is_toy_) {
       open_plain(inputs);
     }
@@ -97,11 +98,10 @@ class AnndExperiment : public ImageExperiment {
 
   Findings measure_images(const Trial& trial) const {
     const Parts divided = parts(trial);
-    const bool as_stored = recipe.layers.empty() && !was_given("input.");
     Model model{.recipe = recipe};
     if (!recipe.layers.empty()) {
       model = train(trial.team, divided.train, train_options(trial)).model;
-    } else if (as_stored) {
+    } else if (decisions.at("pixels_as_stored")) {
       Survey survey;
       trial.team.together([&] { survey = divided.test->survey(); });
       model.recipe.input = {survey.width, survey.height, survey.color ? Color::rgb : Color::gray, Fit::stretch,

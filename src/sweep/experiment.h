@@ -3,6 +3,7 @@
 // What a kind of task gives to a sweep. Each kind is one file, and one line in the table in kinds.cpp.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -68,7 +69,11 @@ class Experiment {
   Recipe recipe;
   std::vector<Assignment> assignments;  ///< All that the job gave, in order, `preset` among them.
 
-  /// Whether the job gave a key that starts so, such as "test_views.".
+  /// What `prepare` decided that no setting's value shows. It is part of the cell's key.
+  std::map<std::string, bool> decisions;
+
+  /// Whether the job gave a key that starts so, such as "test_views.". An answer that changes the work must end up in
+  /// a setting or in `decisions`, or cells that differ would be taken for each other.
   bool was_given(std::string_view prefix) const;
 };
 

@@ -66,6 +66,8 @@ void ImageExperiment::open_images(Inputs& inputs, bool divides, bool test_has_la
   distorts_ = was_given("test_views.") || inputs.has("test_clutter");
   if (!was_given("test_views.mask")) test_views_.mask = recipe.views.mask;
   if (!was_given("test_views.threshold")) test_views_.threshold = recipe.views.threshold;
+  decisions["divides_source"] = divides_;
+  decisions["tests_views"] = distorts_;
   check_split(inputs);
 }
 

@@ -104,6 +104,7 @@ void add_cells(Plan& plan, size_t index) {
   Digest shared;
   shared.add(setup.kind->name).add(setup.recipe_json).add(setup.own_json);
   for (const auto& [name, fingerprint] : setup.fingerprints) shared.add(name).add(fingerprint);
+  for (const auto& [name, answer] : setup.experiment->decisions) shared.add(name).add(answer);
   const int folds = setup.experiment->folds();
   plan.has_folds = plan.has_folds || folds > 1;
   if (plan.cells.size() + plan.job.repeats * size_t(folds) > Job::kMostCells) {

@@ -1,7 +1,10 @@
 #include "sweep/results.h"
 
 #include <algorithm>
+#include <set>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "io/csv.h"
 
 namespace hfm {
@@ -120,6 +123,19 @@ std::optional<size_t> Results::best_row() const {
     }
   }
   return best;
+}
+
+std::string Results::release_warning() const {
+  std::set<std::string> others;
+  size_t count = 0;
+  for (const std::optional<SavedCell>& cell : saved) {
+    if (!cell || cell->version == version()) continue;
+    others.insert(cell->version);
+    ++count;
+  }
+  if (count == 0) return "";
+  return fmt::format("{} of the cells come from hfm {}, not from this {}; a new output folder computes them afresh",
+                     count, joined({others.begin(), others.end()}, " and "), version());
 }
 
 void Results::write_tables(const Path& folder) const {

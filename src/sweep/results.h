@@ -42,6 +42,8 @@ struct Results {
 
   /// The row with the best mean on the validation part. Nothing without one: the test part never chooses.
   std::optional<size_t> best_row() const;
+  /// A warning if other releases computed some of the cells; otherwise empty.
+  std::string release_warning() const;
   /// results.csv, summary.csv and, while cells have failed, failures.csv.
   void write_tables(const Path& folder) const;
 };

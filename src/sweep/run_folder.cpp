@@ -127,6 +127,7 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& fi
                  {"seconds", seconds},
                  {"host", host_name()},
                  {"settings", Json::parse(setup.recipe_json)},
+                 {"decisions", setup.experiment->decisions},
                  {"inputs", setup.fingerprints},
                  {"measures", Json::object()},
                  {"curves", Json::array()},

@@ -23,12 +23,7 @@ void add_headlines(Page& page, const Results& results) {
   std::vector<Page::Headline> figures = {{"cells done", fmt::format("{} of {}", results.done, results.saved.size())}};
   if (!results.failures.empty()) figures.push_back({"failed", std::to_string(results.failures.size())});
   double seconds = 0;
-  std::set<std::string> versions;
-  for (const std::optional<SavedCell>& cell : results.saved) {
-    if (!cell) continue;
-    seconds += cell->seconds;
-    versions.insert(cell->version);
-  }
+  for (const std::optional<SavedCell>& cell : results.saved) seconds += cell ? cell->seconds : 0;
   figures.push_back({"time in cells", duration_text(seconds)});
   const std::optional<size_t> shown = results.plan.setups.size() == 1 && results.done > 0 ? 0 : results.best_row();
   for (const std::string& name : shown ? main_measures(results) : std::vector<std::string>()) {
@@ -43,9 +38,7 @@ void add_headlines(Page& page, const Results& results) {
   if (const size_t missing = results.saved.size() - results.done - results.failures.size(); missing > 0) {
     page.warning(fmt::format("Cells not yet computed: {}. Running the job again computes only those.", missing));
   }
-  if (versions.size() > 1) {
-    page.warning("The cells come from different releases: " + joined({versions.begin(), versions.end()}, ", "));
-  }
+  if (const std::string warning = results.release_warning(); !warning.empty()) page.warning(warning);
 }
 
 void add_failures(Page& page, const Results& results) {

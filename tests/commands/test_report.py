@@ -18,7 +18,8 @@ function look(view) {{
   const all = (selector) => [...view.document.querySelectorAll(selector)];
   const outside = (element) => {{
     const box = element.getBoundingClientRect(), frame = element.ownerSVGElement.getBoundingClientRect();
-    return box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 3 || box.bottom > frame.bottom + 1;
+    return box.left < frame.left - 1 || box.right > frame.right + 1 ||
+           box.top < frame.top - 3 || box.bottom > frame.bottom + 1;
   }};
   document.body.textContent = JSON.stringify({{
     title: all("h1")[0].textContent,

@@ -110,6 +110,34 @@ def test_results_follow_the_content_of_the_data(hfm, tmp_path):
     assert rows(tmp_path / "out/results.csv") == rows(tmp_path / "fresh/results.csv")
 
 
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        ("input.fit=stretch", "split.kind=even-odd"),
+        ("input.fit=stretch", "test_views.noise=0"),
+        ("split.per_class=0", "input.fit=stretch"),
+    ],
+)
+def test_a_default_value_that_changes_the_work_makes_another_cell(hfm, tmp_path, before, added):
+    write_shapes(tmp_path / "images", 4, seed=1)
+    job = tmp_path / "job.toml"
+    job.write_text('task = "annd"\ndata.source = "images"\n')
+    words = ["run", job, "-o", tmp_path / "out", "--set", before]
+    hfm(*words)
+    assert hfm(*words, "--set", added)["computed"] == 1
+
+
+def test_cells_of_another_release_are_kept_and_pointed_out(hfm, tmp_path):
+    job, output = write_toy_job(tmp_path), tmp_path / "out"
+    assert "come from hfm" not in hfm.run("run", job, "-o", output).stderr
+    for cell in output.glob("cells/*.json"):
+        cell.write_text(json.dumps(json.loads(cell.read_text()) | {"version": "0.0.1"}))
+    done = hfm.run("run", job, "-o", output)
+    assert "0 computed now" in done.stdout
+    assert "6 of the cells come from hfm 0.0.1" in done.stderr
+    assert "6 of the cells come from hfm 0.0.1" in (output / "report.html").read_text()
+
+
 def test_a_changed_table_of_the_same_size_and_time_is_noticed(hfm, tmp_path):
     table, job = tmp_path / "table.csv", tmp_path / "job.toml"
     job.write_text('task = "annd"\ndata.source = "table.csv"\n')
@@ -140,7 +168,7 @@ def test_a_failed_cell_is_reported_and_the_others_go_on(hfm, tmp_path, ranks):
 
 
 def test_killed_and_stopped_runs_lose_no_saved_cell(hfm, tmp_path):
-    job, output = write_toy_job(tmp_path, repeats=10, points=1000), tmp_path / "out"
+    job, output = write_toy_job(tmp_path, repeats=10, points=1800), tmp_path / "out"
     hfm("run", job, "-o", tmp_path / "whole")
     kept = {}
     for sign, status in [(signal.SIGKILL, -9), (signal.SIGUSR1, 75), (signal.SIGKILL, -9)]:
