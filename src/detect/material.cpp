@@ -59,6 +59,7 @@ struct Cuttings {
 
 void cut_images(const Group& group, const Source& source, std::span<const size_t> images, const InputSettings& input,
                 const std::function<Cuttings(size_t index, Image image)>& cut, Material& material) {
+  material.attempted = images.size();
   const Range share = group.share(images.size());
   std::pair<std::vector<Cuttings>, std::vector<Unreadable>> mine;
   mine.first.resize(share.size());

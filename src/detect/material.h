@@ -32,6 +32,7 @@ struct Material {
   std::vector<Exemplar> exemplars;
   std::vector<Image> backgrounds;  ///< Scenes with their boxes painted over, at the patch's scale.
   std::vector<Unreadable> unreadable;
+  size_t attempted = 0;  ///< How many of the source's images were needed.
 
   std::vector<int> exemplar_labels() const;
 };

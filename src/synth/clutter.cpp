@@ -70,7 +70,7 @@ Clutter Clutter::photographs(const Group& group, const Source& source, const Inp
     const std::string message =
         fmt::format("{}: {} of {} clutter photographs are unreadable, such as {}: {}", source.name(), unreadable.size(),
                     chosen.size(), source.id(unreadable[0].index), unreadable[0].reason);
-    if (pictures.empty() || double(unreadable.size()) > source.max_unreadable() * double(source.size())) {
+    if (pictures.empty() || double(unreadable.size()) > source.max_unreadable() * double(chosen.size())) {
       refuse("{}", message);
     }
     note(printable(message));

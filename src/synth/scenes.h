@@ -52,6 +52,8 @@ class SceneMaker {
              Clutter clutter, uint64_t seed);
 
   const std::vector<std::string>& labels() const { return labels_; }
+  /// The source's images in all the scenes, one after the other.
+  const std::vector<size_t>& shown() const { return shown_; }
   Shape shape() const { return {input_.shape().planes, settings_.height, settings_.width}; }
   /// With this rank's threads. Unreadable images are left out of their scenes, and added to `unreadable`.
   /// Refuses scenes that have no room for their objects.

@@ -1,6 +1,7 @@
 #include "tasks/synth.h"
 
 #include <map>
+#include <set>
 
 #include "base/digest.h"
 #include "base/log.h"
@@ -44,6 +45,7 @@ std::string numbered_png(size_t number, size_t count) {
 struct SynthArchive {
   size_t count = 0;
   Shape shape;
+  std::span<const size_t> shown;  ///< The source's images in them.
   std::function<SynthPart(Range)> make;
   std::function<void(const SynthPart&)> written = [](const SynthPart&) {};
   std::function<void()> finish = [] {};
@@ -73,7 +75,8 @@ struct SynthArchive {
     group.on_root([&] {
       std::vector<Unreadable> listed;
       for (const auto& [index, image] : unreadable) listed.push_back(image);
-      result.count = account_for_unreadable(source, listed, output.unreadable_list());
+      result.count =
+          account_for_unreadable(source, listed, output.unreadable_list(), std::set(shown.begin(), shown.end()).size());
       tar->commit();
       finish();
       output.finish();
@@ -109,7 +112,7 @@ SynthResult synth_views(const Group& group, const Source& source, const SynthOpt
                         "synth view");
   const bool labels_in_members =
       std::ranges::any_of(classes.names, [](const std::string& label) { return safe_file_name(label) != label; });
-  SynthArchive archive{count, input.shape()};
+  SynthArchive archive{count, input.shape(), shown};
   archive.make = [&](Range range) {
     ImageBatch batch = maker.views(source, input, std::span(shown).subspan(range.begin, range.size()), range.begin);
     SynthPart part{.members = std::vector<std::string>(batch.indices.size()),
@@ -145,7 +148,7 @@ SynthResult synth_scenes(const Group& group, const SharedSource& source, const S
   std::optional<BoxWriter> writer;
   group.on_root([&] { writer.emplace(boxes, maker.labels(), false); });
 
-  SynthArchive archive{count, maker.shape()};
+  SynthArchive archive{count, maker.shape(), maker.shown()};
   archive.make = [&](Range range) {
     SynthPart part{.members = std::vector<std::string>(range.size())};
     const std::vector<Scene> scenes = maker.scenes(range, part.unreadable);

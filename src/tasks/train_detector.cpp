@@ -125,7 +125,9 @@ TrainDetectorResult train_detector(const Group& group, const SharedSource& sourc
                             {"seed", std::to_string(options.seed)}}});
 
   Material material = material_for(group, *source, recipe, boxes.get(), options.seed);
-  group.on_root([&] { result.count = account_for_unreadable(*source, material.unreadable, output.unreadable_list()); });
+  group.on_root([&] {
+    result.count = account_for_unreadable(*source, material.unreadable, output.unreadable_list(), material.attempted);
+  });
   group.broadcast(&result.count, sizeof result.count, 0);
   if (material.exemplars.empty()) refuse("{} has no readable example of an object", source->name());
   drop_unused_labels(material);

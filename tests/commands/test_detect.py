@@ -230,6 +230,16 @@ def test_stops_and_resumes_to_the_same_bytes(hfm, work, tmp_path):
     assert (tmp_path / "cut.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
+def test_unreadable_images_are_judged_against_those_that_were_tried(hfm, work, tmp_path):
+    (tmp_path / "images").mkdir()
+    png = (work / "train/ring/0.png").read_bytes()
+    for number in range(1000):
+        (tmp_path / f"images/{number}.png").write_bytes(png[:60] if number % 2 else png)
+    for command in ["train", "--detector"], ["synth", "views"]:
+        words = [tmp_path / "images", "--set=views.count=10", "-o", tmp_path / "out.tar"]
+        assert "could not be read" in hfm.refusal(*command, *words)
+
+
 def test_refusals(hfm, work, tmp_path):
     command = ["detect", work / "scenes.tar", "--model", work / "model.hfm", "-o", tmp_path / "out.csv"]
     for row, cause in (
