@@ -30,7 +30,11 @@ class ArraySource : public Source {
   std::string label(size_t index) const override { return labels_.empty() ? "" : labels_[index]; }
   std::string fingerprint() const override { return digest_.hex(); }
   double max_unreadable() const override { return max_unreadable_; }
-  Traits traits(size_t index) const final { return traits_of(rasters({index, index + 1})[0]); }
+
+  Traits traits(size_t index) const final {
+    if (holds_bytes() && shape_.planes == 1) return {.width = shape_.width, .height = shape_.height};
+    return traits_of(rasters({index, index + 1})[0]);
+  }
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                const Visitor& visit) const override {

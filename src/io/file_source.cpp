@@ -144,19 +144,20 @@ class FileSource : public Source {
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                const Visitor& visit) const override {
+    const auto decode = [&](const ByteRange& bytes, const Entry& entry) { return decode_entry(bytes, entry, input); };
     Delivery delivery(indices, visit);
     parallel_for(indices.size(), [&](size_t place) {
       const Found image = find(indices[place]);
       // An archive that no longer opens ends the work, since its images are not at fault.
       const auto archive = open(image.shard);
-      delivery.deliver(place, [&] { return to_image(decode(image, archive.get(), input), input); });
+      delivery.deliver(place, [&] { return to_image(with_bytes<Raster>(image, archive.get(), decode), input); });
     });
     return delivery.unreadable();
   }
 
   Traits traits(size_t index) const override {
     const Found image = find(index);
-    return traits_of(decode(image, open(image.shard).get(), {.width = 16, .height = 16, .color = Color::rgb}));
+    return with_bytes<Traits>(image, open(image.shard).get(), traits_of_entry);
   }
 
  private:
@@ -174,11 +175,12 @@ class FileSource : public Source {
     return shard.is_archive ? archives_.get(shard) : nullptr;
   }
 
-  static Raster decode(const Found& image, const ArchiveFile* archive, const InputSettings& input) {
+  template <class Result, class Use>
+  static Result with_bytes(const Found& image, const ArchiveFile* archive, Use use) {
     if (!image.entry.problem.empty()) throw InputError(image.entry.problem);
-    if (archive != nullptr) return decode_entry(archive->member(image.entry.place), image.entry, input);
+    if (archive != nullptr) return use(archive->member(image.entry.place), image.entry);
     const InputFile file(file_of(image.shard, image.entry.name));
-    return decode_entry({file.size(), std::bind_front(&InputFile::read, &file)}, image.entry, input);
+    return use(ByteRange{file.size(), std::bind_front(&InputFile::read, &file)}, image.entry);
   }
 
   void check_pattern(std::string_view option, const std::string& pattern, std::string Entry::*field) const {

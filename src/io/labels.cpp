@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "base/text.h"
 #include "io/array_file.h"
@@ -82,54 +83,85 @@ std::optional<size_t> named_label_column(const CsvReader& csv, const std::string
   return std::nullopt;
 }
 
-using PathOf = std::function<std::string(size_t)>;
-
-/// The labels of the rows that `names` gives by path, by file name or by that without its extension.
-/// Nothing unless it names each row once.
-std::vector<std::string> joined_labels(CsvReader& csv, size_t names, size_t column, size_t rows,
-                                       const PathOf& path_of) {
-  std::unordered_map<std::string, std::string> by_name;
-  for (csv.restart(); csv.next();) {
-    const auto [known, is_new] = by_name.emplace(with_accents(csv.text(names)), csv.text(column));
-    if (!is_new && known->second != csv.text(column)) return {};
-  }
-  std::vector<std::string> labels;
-  for (size_t row = 0; row < rows; ++row) {
-    const Path path = with_accents(path_of(row));
-    auto named = by_name.extract(path);
-    if (!named) named = by_name.extract(path.filename());
-    if (!named) named = by_name.extract(path.stem());
-    if (!named) return {};
-    labels.push_back(std::move(named.mapped()));
-  }
-  return labels;
+std::vector<std::string> cells_of_column(CsvReader& csv, size_t column) {
+  std::vector<std::string> cells;
+  for (csv.restart(); csv.next();) cells.push_back(with_accents(csv.text(column)));
+  return cells;
 }
 
-/// Tries each column but the labels' own, and but an unnamed index.
-std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t rows, const PathOf& path_of) {
-  std::optional<size_t> file_names;
-  for (size_t names = 0; names < csv.header().size(); ++names) {
-    if (names == column || csv.header()[names].empty()) continue;
-    std::vector<std::string> labels = joined_labels(csv, names, column, rows, path_of);
-    if (!labels.empty()) return labels;
-    csv.restart();
-    if (csv.next() && kind_of_name(csv.text(names)) == NameKind::image) file_names = names;
+/// How a column of names fits the rows.
+struct LabelJoin {
+  std::vector<std::string> labels;
+  size_t named = 0;                 ///< The rows that it names at all.
+  std::optional<std::string> miss;  ///< The first id that gets no label of its own.
+};
+
+/// A name is a row's id, its file name, or that without its extension.
+LabelJoin joined_labels(const std::vector<std::string>& names, const std::vector<std::string>& labels, size_t rows,
+                        const IdOf& id_of) {
+  // Ids may repeat where both files have them in one order.
+  size_t in_step = 0;
+  while (names.size() == rows && in_step < rows && names[in_step] == with_accents(id_of(in_step))) ++in_step;
+  if (in_step == rows) return {labels, rows, std::nullopt};
+
+  // Null once it is taken, and for a name with two labels.
+  std::unordered_map<std::string_view, const std::string*> by_name;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const std::string*& known = by_name.emplace(names[i], &labels[i]).first->second;
+    if (known != nullptr && *known != labels[i]) known = nullptr;
   }
-  if (file_names) {
-    refuse(
-        "the column '{}' does not name each image once; to read just the files that it names, give this table as "
-        "the source, with --path-column and --root",
-        csv.header()[*file_names]);
+  LabelJoin join;
+  for (size_t row = 0; row < rows; ++row) {
+    const Path path = with_accents(id_of(row));
+    auto found = by_name.find(path.native());
+    if (found == by_name.end()) found = by_name.find(path.filename().native());
+    if (found == by_name.end()) found = by_name.find(path.stem().native());
+    const std::string* label = found == by_name.end() ? nullptr : std::exchange(found->second, nullptr);
+    if (found != by_name.end()) ++join.named;
+    if (label != nullptr) join.labels.push_back(*label);
+    if (label == nullptr && !join.miss) join.miss = path.string();
   }
-  return {};
+  return join;
+}
+
+/// Tries each column but the labels' own, and but an index that counts the rows. Nothing if none holds names.
+std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t rows, const IdOf& id_of) {
+  const std::vector<std::string>& header = csv.header();
+  std::vector<size_t> others;
+  for (size_t other = 0; other < header.size(); ++other) {
+    if (other != column) others.push_back(other);
+  }
+  if (others.empty() || rows == 0) return {};
+  std::ranges::stable_partition(others, [&](size_t other) { return !is_unnamed(header[other]); });
+  const std::vector<std::string> labels = cells_of_column(csv, column);
+  const bool are_images = kind_of_name(id_of(0)) == NameKind::image;
+  std::string fault;
+  size_t most_named = 0;
+  for (const size_t other : others) {
+    const std::vector<std::string> names = cells_of_column(csv, other);
+    if (names.empty() || (is_unnamed(header[other]) && counts_rows(names))) continue;
+    LabelJoin join = joined_labels(names, labels, rows, id_of);
+    if (!join.miss) return std::move(join.labels);
+    const bool has_files = kind_of_name(names[0]) == NameKind::image && !parse_number(id_of(0));
+    if ((2 * join.named > rows || has_files) && join.named >= most_named) {
+      most_named = join.named;
+      fault = fmt::format("the column '{}' does not name each {} once, and first fails for '{}'", header[other],
+                          are_images ? "image" : "row", *join.miss);
+    }
+  }
+  if (fault.empty()) return {};
+  refuse("{}; {}", fault,
+         are_images
+             ? "to read just the files that it names, give this table as the source, with --path-column and --root"
+             : "correct it, or remove that column to take the labels in order");
 }
 
 std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std::string& column_name,
-                                        const PathOf& path_of) {
+                                        const IdOf& id_of) {
   CsvReader csv(path);
   const std::optional<size_t> column = named_label_column(csv, column_name);
   std::vector<std::string> labels;
-  if (column && path_of) labels = labels_by_name(csv, *column, rows, path_of);
+  if (column && id_of) labels = labels_by_name(csv, *column, rows, id_of);
   if (!labels.empty()) return labels;
   csv.restart(column.has_value());
   std::vector<size_t> lines;
@@ -150,7 +182,7 @@ std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std
 }  // namespace
 
 std::vector<std::string> read_labels(const Path& path, size_t rows, const std::string& source,
-                                     const std::string& column, const PathOf& path_of) {
+                                     const std::string& column, const IdOf& id_of) {
   const auto check_count = [&](size_t count) {
     if (count != rows) refuse("has {} labels, but {} has {} rows", count, source, rows);
   };
@@ -161,7 +193,7 @@ std::vector<std::string> read_labels(const Path& path, size_t rows, const std::s
       check_count(file.rows());
       labels = labels_in_array(file);
     } else {
-      labels = labels_in_text(path, rows, column, path_of);
+      labels = labels_in_text(path, rows, column, id_of);
       check_count(labels.size());
     }
     for (std::string& label : labels) {
@@ -171,5 +203,15 @@ std::vector<std::string> read_labels(const Path& path, size_t rows, const std::s
     return labels;
   });
 }
+
+bool counts_rows(const std::vector<std::string>& ids) {
+  size_t number = !ids.empty() && ids[0] == "1" ? 1 : 0;
+  for (const std::string& id : ids) {
+    if (id != std::to_string(number++)) return false;
+  }
+  return true;
+}
+
+bool is_unnamed(const std::string& column) { return column.empty() || column.starts_with("Unnamed: "); }
 
 }  // namespace hfm

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/array_file.h"
 #include "io/csv.h"
+#include "io/path_list.h"
 #include "io/paths.h"
 #include "io/read_limits.h"
 #include "io/reading.h"
@@ -118,13 +119,13 @@ void plan_folder(const std::string& path, bool one_of_several, const SourceOptio
 
 Shard list_from_table(const Path& path, const SourceOptions& options) {
   CsvReader csv(path);
-  const bool bare =
-      options.path_column.empty() && csv.header().size() == 1 && kind_of_name(csv.header()[0]) == NameKind::image;
-  const size_t paths = bare ? 0 : csv.column(options.path_column.empty() ? "path" : options.path_column);
+  const std::optional<PathColumn> found = find_path_column(csv, options.path_column);
+  // Asking for the missing column refuses the file, with the columns that it has.
+  const auto [paths, has_header] = found ? *found : PathColumn{csv.column("path")};
   const bool names_labels = !options.label_column.empty() && options.labels.empty();
   const auto labels = names_labels ? csv.column(options.label_column) : csv.find_column("label");
   const auto groups = csv.find_column("group");
-  csv.restart(!bare);
+  csv.restart(has_header);
   Listing named;
   while (csv.next()) {
     const Entry entry{csv.text(paths), labels ? csv.text(*labels) : "", groups ? csv.text(*groups) : ""};

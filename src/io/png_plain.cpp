@@ -2,6 +2,7 @@
 // about twice as fast as libpng's zlib row by row.
 
 #include <libdeflate.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -94,17 +95,46 @@ struct PlainPngChunks {
     }
     return false;
   }
+
+  /// 0 unless the file is a plain one.
+  int channels() const {
+    constexpr std::array kChannelsOfType{1, 0, 3, 0, 2, 0, 4};
+    const size_t type = uint8_t(header[9]);
+    return header[8] == 8 && number_at(header, 10, 3) == 0 && type < kChannelsOfType.size() ? kChannelsOfType[type] : 0;
+  }
+  uint64_t width() const { return number_at(header, 0, 4, true); }
+  uint64_t height() const { return number_at(header, 4, 4, true); }
 };
+
+/// Filters treat the three channels alike, so a grey row is still grey when filtered.
+bool first_row_has_color(const PlainPngChunks& png) {
+  std::vector<uint8_t> row(1 + 3 * png.width());
+  uLongf size = row.size();
+  if (uncompress(row.data(), &size, reinterpret_cast<const Bytef*>(png.packed.data()), png.packed.size()) ==
+      Z_DATA_ERROR) {
+    return false;
+  }
+  for (size_t x = 1; x + 2 < size; x += 3) {
+    if (row[x] != row[x + 1] || row[x] != row[x + 2]) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
+std::optional<Traits> plain_png_traits(std::string_view bytes) {
+  PlainPngChunks png;
+  if (!png.read(bytes)) return std::nullopt;
+  check_image_size(png.width(), png.height());
+  const bool color = png.channels() == 3 && first_row_has_color(png);
+  if (!color && png.channels() != 1) return std::nullopt;
+  return Traits{.width = int(png.width()), .height = int(png.height()), .color = color};
+}
+
 std::optional<Raster> decode_plain_png(std::string_view bytes) {
   PlainPngChunks png;
-  if (!png.read(bytes) || png.header[8] != 8 || number_at(png.header, 10, 3) != 0) return std::nullopt;
-  constexpr std::array kChannelsOfType{1, 0, 3, 0, 2, 0, 4};
-  const size_t type = uint8_t(png.header[9]);
-  if (type >= kChannelsOfType.size() || kChannelsOfType[type] == 0) return std::nullopt;
-  Raster raster(number_at(png.header, 0, 4, true), number_at(png.header, 4, 4, true), kChannelsOfType[type]);
+  if (!png.read(bytes) || png.channels() == 0) return std::nullopt;
+  Raster raster(png.width(), png.height(), png.channels());
   const size_t size = raster.bytes.size();
   raster.bytes = Buffer<uint8_t>();
   raster.bytes.resize(size + size_t(raster.height));

@@ -67,6 +67,8 @@ Raster decode_raster(std::string_view bytes, const InputSettings& input);
 Raster decode_png(std::string_view bytes);
 /// The fast way for the commonest PNG files. Nothing for any other, and for a damaged one.
 std::optional<Raster> decode_plain_png(std::string_view bytes);
+/// The traits of such a file, where they show without decoding it: it is grey, or its first row has colour.
+std::optional<Traits> plain_png_traits(std::string_view bytes);
 Raster decode_jpeg(std::string_view bytes, const InputSettings& input);
 Raster decode_pnm(std::string_view bytes);
 Raster decode_bmp(std::string_view bytes);

@@ -66,6 +66,15 @@ Raster decode_entry(const ByteRange& bytes, const Entry& entry, const InputSetti
   return decode_raster(file, input);
 }
 
+Traits traits_of_entry(const ByteRange& bytes, const Entry& entry) {
+  const InputSettings glance{.width = 16, .height = 16, .color = Color::rgb};
+  if (entry.page > 0) return traits_of(decode_entry(bytes, entry, glance));
+  check_image_bytes(bytes.size);
+  const std::string file = bytes.text(0, bytes.size);
+  if (const auto traits = plain_png_traits(file)) return *traits;
+  return traits_of(decode_entry(ByteRange::of(file), entry, glance));
+}
+
 ArchiveFile::ArchiveFile(const Path& path) : file_(path), is_zip_(looks_like_zip(file_.head(4))) {
   if (looks_like_one(file_)) return;
   const std::string head = file_.head(kImageHeadBytes);

@@ -46,6 +46,7 @@ void add_pages(Listing& listing, Entry entry, const std::vector<uint64_t>& pages
 
 /// Decodes the image that `entry` names, reading no more of a TIFF file than its page.
 Raster decode_entry(const ByteRange& bytes, const Entry& entry, const InputSettings& input);
+Traits traits_of_entry(const ByteRange& bytes, const Entry& entry);
 
 /// An open tar, tar.gz or zip file, for any number of threads.
 class ArchiveFile {

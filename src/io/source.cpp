@@ -65,7 +65,11 @@ class SubsetSource : public Source {
   std::string label(size_t index) const override { return whole_->label(indices_[index]); }
   std::string group(size_t index) const override { return whole_->group(indices_[index]); }
   bool labels_are_folders() const override { return whole_->labels_are_folders(); }
-  double max_unreadable() const override { return whole_->max_unreadable(); }
+
+  /// As many images as the whole may lose, since a split can put them all in one part.
+  double max_unreadable() const override {
+    return std::min(1.0, whole_->max_unreadable() * double(whole_->size()) / double(std::max<size_t>(size(), 1)));
+  }
 
   std::string fingerprint() const override {
     return Digest().add(whole_->fingerprint()).add(indices_.data(), indices_.size() * sizeof(size_t)).hex();
@@ -92,34 +96,6 @@ class SubsetSource : public Source {
 };
 
 }  // namespace
-
-Survey Source::survey(size_t most) const {
-  std::vector<Traits> sample(std::min(size(), most));
-  parallel_for(sample.size(), [&](size_t i) {
-    try {
-      sample[i] = traits(share_of(size(), i, sample.size()).begin);
-    } catch (const InputError&) {
-      sample[i] = {};  // Reading will name it.
-    }
-  });
-  std::erase_if(sample, [](const Traits& image) { return image.width == 0; });
-  Survey survey;
-  if (sample.empty()) return survey;
-  for (const Traits& image : sample) {
-    survey.same_size &= image.width == sample[0].width && image.height == sample[0].height;
-    survey.color |= image.color;
-    survey.masked += image.masked ? 1 : 0;
-    survey.range = std::max(survey.range, image.range);
-  }
-  survey.masked /= double(sample.size());
-  const auto median = [&](int Traits::*side) {
-    std::ranges::sort(sample, {}, side);
-    return sample[sample.size() / 2].*side;
-  };
-  survey.width = median(&Traits::width);
-  survey.height = median(&Traits::height);
-  return survey;
-}
 
 Traits Source::traits(size_t index) const {
   Traits found;

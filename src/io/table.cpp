@@ -18,9 +18,6 @@
 namespace hfm {
 namespace {
 
-/// What pandas calls an unnamed index once it has read it.
-bool is_unnamed(const std::string& name) { return name.empty() || name.starts_with("Unnamed: "); }
-
 bool names_a_column(const CsvReader& csv, const std::string& name) {
   return !cell_number(name) && !name.empty() && csv.find_column(name).has_value();
 }
@@ -182,7 +179,11 @@ NumberTable read_table(const Path& path, const TableOptions& options) {
     if (roles.id) table.ids.push_back(csv.text(*roles.id));
   }
   if (table.rows() == 0) refuse("{}: no rows below the header", csv.name());
-  if (!roles.label) table.labels = read_labels(options.labels, table.rows(), csv.name(), options.label_column);
+  if (!roles.label) {
+    const bool has_names = roles.id && !(is_unnamed(csv.header()[*roles.id]) && counts_rows(table.ids));
+    table.labels = read_labels(options.labels, table.rows(), csv.name(), options.label_column,
+                               has_names ? [&](size_t row) { return table.ids[row]; } : IdOf());
+  }
   if (roles.label && roles.label_is_guessed) {
     check_guessed_labels(csv, *roles.label, table.labels);
     note(fmt::format("{}: the labels are taken from column {}{}", csv.name(), *roles.label + 1,

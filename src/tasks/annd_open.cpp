@@ -6,6 +6,7 @@
 #include "io/array_file.h"
 #include "io/csv.h"
 #include "io/labels.h"
+#include "io/path_list.h"
 #include "io/reading.h"
 #include "tasks/annd_points.h"
 #include "tasks/feature_folder.h"
@@ -80,8 +81,12 @@ class ExtractedPoints : public FilePoints {
     stamp_ = folder_.fingerprint();
     FeatureFolder::Index index = folder_.index();
     ids_ = std::move(index.ids);
-    labels_ = options.labels.empty() ? std::move(index.labels)
-                                     : read_labels(options.labels, folder_.rows(), name_, options.label_column);
+    labels_ = std::move(index.labels);
+    if (options.labels.empty()) return;
+    // Features from an array take their labels in order, as the array does.
+    labels_ = read_labels(
+        options.labels, folder_.rows(), name_, options.label_column,
+        counts_rows(ids_) ? IdOf() : [this](size_t row) { return ids_[row]; });
   }
 
   size_t dimensions() const override { return folder_.shape.cells(); }
@@ -104,7 +109,7 @@ std::optional<InputSettings> images_in_array(const Path& path) {
 bool is_number_table(const Path& path, const SourceOptions& options) {
   const std::string ending = lower_case(path.extension().string());
   if (ending != ".csv" && ending != ".tsv" && ending != ".txt" && ending != ".tab" && ending != ".data") return false;
-  return std::filesystem::is_regular_file(path) && options.path_column.empty() && !CsvReader(path).find_column("path");
+  return std::filesystem::is_regular_file(path) && !find_path_column(CsvReader(path), options.path_column);
 }
 
 /// Null if the path names images.

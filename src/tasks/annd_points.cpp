@@ -5,29 +5,28 @@
 
 #include "base/digest.h"
 #include "base/log.h"
+#include "io/survey.h"
 
 namespace hfm {
 namespace {
 
-/// Rows that are in memory, and whatever owns them.
-class MemoryPoints : public Points {
+class TablePoints : public Points {
  public:
-  MemoryPoints(std::string name, std::shared_ptr<const void> owner, const Rows& rows, std::vector<std::string> labels,
-               std::vector<std::string> ids = {})
+  TablePoints(std::string name, NumberTable table)
       : name_(std::move(name)),
-        owner_(std::move(owner)),
-        rows_(rows),
-        labels_(std::move(labels)),
-        ids_(std::move(ids)) {
-    if (labels_.size() != rows.count) refuse("{}: {} rows, but {} labels", name_, rows.count, labels_.size());
+        table_(std::move(table)),
+        rows_{table_.values.data(), Element::float64, table_.rows(), table_.columns.size()} {
+    if (table_.labels.size() != rows_.count) {
+      refuse("{}: {} rows, but {} labels", name_, rows_.count, table_.labels.size());
+    }
   }
 
   std::string name() const override { return name_; }
   size_t size() const override { return rows_.count; }
   size_t dimensions() const override { return rows_.length; }
   Element element() const override { return rows_.element; }
-  std::string id(size_t index) const override { return ids_.empty() ? Points::id(index) : ids_[index]; }
-  std::string label(size_t index) const override { return labels_[index]; }
+  std::string id(size_t index) const override { return table_.ids.empty() ? Points::id(index) : table_.ids[index]; }
+  std::string label(size_t index) const override { return table_.labels[index]; }
 
   std::string fingerprint() const override {
     Digest digest;
@@ -43,9 +42,8 @@ class MemoryPoints : public Points {
 
  private:
   std::string name_;
-  std::shared_ptr<const void> owner_;
+  NumberTable table_;
   Rows rows_;
-  std::vector<std::string> labels_, ids_;
 };
 
 class LayerPoints : public Points {
@@ -95,14 +93,7 @@ class LayerPoints : public Points {
 }  // namespace
 
 SharedPoints table_points(std::string name, NumberTable table) {
-  const auto owner = std::make_shared<NumberTable>(std::move(table));
-  const Rows rows{owner->values.data(), Element::float64, owner->rows(), owner->columns.size()};
-  return std::make_shared<MemoryPoints>(std::move(name), owner, rows, std::move(owner->labels), std::move(owner->ids));
-}
-
-SharedPoints feature_points(std::string name, Features features, std::vector<std::string> labels) {
-  const auto owner = std::make_shared<Features>(std::move(features));
-  return std::make_shared<MemoryPoints>(std::move(name), owner, rows_of(*owner), std::move(labels));
+  return std::make_shared<TablePoints>(std::move(name), std::move(table));
 }
 
 SharedPoints layer_points(SharedSource source, const InputSettings& input, const Network& network, int layer) {
@@ -112,9 +103,11 @@ SharedPoints layer_points(SharedSource source, const InputSettings& input, const
 
 SharedPoints pixel_points(const Group& group, SharedSource source) {
   constexpr double kMixedPixels = 64 * 64;
-  Survey survey;
-  group.on_root([&] { survey = source->survey(); });
-  group.broadcast(&survey, sizeof survey, 0);
+  std::vector<size_t> labelled;
+  for (size_t index = 0; index < source->size(); ++index) {
+    if (!source->label(index).empty()) labelled.push_back(index);
+  }
+  const Survey survey = survey_all(group, *subset_source(source, std::move(labelled)));
   const double shrink = survey.same_size ? 1 : std::min(1.0, std::sqrt(kMixedPixels / survey.width / survey.height));
   const InputSettings input{.width = std::max(1, int(std::lround(survey.width * shrink))),
                             .height = std::max(1, int(std::lround(survey.height * shrink))),

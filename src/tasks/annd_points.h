@@ -42,10 +42,10 @@ using SharedPoints = std::shared_ptr<const Points>;
 
 /// Points in memory, such as a toy set.
 SharedPoints table_points(std::string name, NumberTable table);
-SharedPoints feature_points(std::string name, Features features, std::vector<std::string> labels);
 /// A network's activities at `layer`, where 0 is the pixels fitted to `input`.
 SharedPoints layer_points(SharedSource source, const InputSettings& input, const Network& network, int layer);
-/// The pixels as they are, in colour if any image is. Images of mixed sizes are fitted to about 64×64. Collective.
+/// The pixels as they are, in colour if any labelled image is. Images of mixed sizes are fitted to about 64×64.
+/// Collective.
 SharedPoints pixel_points(const Group& group, SharedSource source);
 
 /// Opens whatever `hfm annd` takes without a model: a numeric table, an array of N×D, the folder that `extract` wrote,

@@ -1,6 +1,7 @@
 import csv
 import signal
 import subprocess
+import tarfile
 import time
 
 import numpy as np
@@ -166,6 +167,51 @@ def test_a_layer_and_its_extracted_features_agree(hfm, tmp_path, pictures):
         labels = np.array([row["label"] for row in rows(folder / "index.csv")])
         assert values[-1] == pytest.approx(naive_annd(features, labels), abs=1e-9)
     assert hfm("annd", pictures, "--model", model)["annd"] == values[-1]
+    index = rows(folder / "index.csv")
+    with (tmp_path / "labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("file", "label"), *(row.values() for row in index[3:] + index[:3])])
+    assert hfm("annd", folder, "--labels", tmp_path / "labels.csv")["annd"] == values[-1]
+
+
+def test_a_list_of_paths_needs_no_header(hfm, tmp_path, pictures):
+    for number, folder in enumerate(sorted(pictures.iterdir())):
+        folder.rename(pictures / f"class{number}")
+    (tmp_path / "list.txt").write_text("".join(f"{path}\n" for path in pictures.glob("*/*.png")))
+    listed = hfm("annd", tmp_path / "list.txt", "--label-pattern", r"class(\d)/")
+    assert listed["annd"] == hfm("annd", pictures)["annd"]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [np.full((4, 4), 60000, np.uint16), np.full((5, 4), 9, np.uint16), np.full((4, 4, 3), (9, 0, 200), np.uint8)],
+    ids=["brighter", "larger", "colour"],
+)
+def test_one_odd_image_counts_wherever_it_stands(hfm, tmp_path, odd):
+    x, y = blobs(400, 16)
+    for number, pixels in enumerate([odd, *(x[1:] * 100 + 500).astype(np.uint16).reshape(-1, 4, 4)]):
+        Image.fromarray(pixels).save(tmp_path / f"{number}.png")
+    lines = [f"{number}.png,{label}\n" for number, label in enumerate(y)]
+    results = []
+    for order, ranks in ((lines, None), (lines[1:] + lines[:1], 2)):
+        (tmp_path / "list.csv").write_text("path,label\n" + "".join(order))
+        result = hfm("annd", tmp_path / "list.csv", ranks=ranks)
+        results.append((result["dimensions"], result["annd"]))
+    assert results[0] == results[1]
+
+
+def test_an_updated_tar_file_reads_as_it_unpacks(hfm, tmp_path, pictures):
+    dark, bright = sorted(pictures.iterdir())
+    (dark / "hard.png").hardlink_to(dark / "1.png")
+    (dark / "soft.png").symlink_to("2.png")
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.add(pictures, "images")
+    for name in ("1.png", "2.png"):
+        (bright / name).replace(dark / name)
+        (bright / name).write_bytes((dark / name).read_bytes())
+        with tarfile.open(tmp_path / "a.tar", "a") as tar:
+            tar.add(dark / name, f"images/{dark.name}/{name}")
+    packed, unpacked = (hfm("annd", source) for source in (tmp_path / "a.tar", pictures))
+    assert (packed["points"], packed["annd"]) == (22, unpacked["annd"])
 
 
 def test_toy_sets_and_labels_from_another_file(hfm, tmp_path):

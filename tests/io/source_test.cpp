@@ -5,6 +5,7 @@
 #include "io/array.h"
 #include "io/listing.h"
 #include "io/samples.h"
+#include "io/survey.h"
 
 namespace hfm {
 namespace {
@@ -90,6 +91,27 @@ TEST_F(Sources, WebDatasetLabelsMayStandAnywhere) {
   EXPECT_FALSE(open({"a.tar"})->labels_are_folders());
 }
 
+TEST_F(Sources, OnlyAClassFileThatBelongsToAnImageCounts) {
+  for (const size_t size : {20U, 5000U}) {
+    const Members members{{"paper/style.cls", std::string(size, '%')}, {"cat/1.png", flat_png(1)}};
+    write_tar(folder_ / "a.tar", members);
+    write_zip(folder_ / "a.zip", members);
+    for (const char* name : {"a.tar", "a.zip"}) EXPECT_THAT(contents(*open({name})), ElementsAre("cat/1.png cat 1"));
+  }
+  write_tar(folder_ / "a.tar", {{"1.cls", std::string(5000, '%')}, {"1.png", flat_png(1)}});
+  EXPECT_THAT(refusal([&] { open({"a.tar"}); }), HasSubstr("1.cls is past the limit"));
+}
+
+TEST_F(Sources, TheLastMemberOfANameWins) {
+  const Members members{{"a/1.png", flat_png(1)}, {"a/bare", flat_png(2)},    {"a/2.png", flat_png(3)},
+                        {"a/1.png", flat_png(4)}, {"./a/1.png", flat_png(5)}, {"a/bare", "now text"}};
+  write_tar(folder_ / "a.tar", members);
+  write_zip(folder_ / "a.zip", members);
+  for (const char* name : {"a.tar", "a.zip"}) {
+    EXPECT_THAT(contents(*open({name})), ElementsAre("a/2.png a 3", "a/1.png a 5"));
+  }
+}
+
 TEST_F(Sources, EveryCutOfAnArchiveIsRefusedByName) {
   write_tar(folder_ / "a.tar", {{"1.png", flat_png(1)}, {"2.png", flat_png(2)}});
   write_zip(folder_ / "a.zip", {{"1.png", flat_png(1)}});
@@ -137,6 +159,14 @@ TEST_F(Sources, ATableOfLabelsIsJoinedByTheNamesInIt) {
     EXPECT_THAT(with(table), ElementsAre("x/2.png cat 1", "x/10.png dog 2")) << table;
   }
   EXPECT_THAT(refusal([&] { with("file,label\n10.png,dog\n3.png,cat\n"); }), HasSubstr("does not name each image"));
+}
+
+TEST_F(Sources, ATableOfLabelsThatMissesOneNameIsRefused) {
+  write_folder(folder_ / "tree", {{"a.png", flat_png(1)}, {"b.png", flat_png(2)}, {"c.png", flat_png(3)}});
+  for (const char* table : {"id,label\nc,z\nB,y\na,x\n", ",label\nc,z\nB,y\na,x\n", "id,label\nc,z\nb,y\na,x\nb,w\n"}) {
+    write_file(folder_ / "labels.csv", table);
+    EXPECT_THAT(refusal([&] { open({"tree"}, {.labels = folder_ / "labels.csv"}); }), HasSubstr("fails for 'b.png'"));
+  }
 }
 
 TEST_F(Sources, AccentsFromMacOsAreTheSameLetters) {
@@ -215,6 +245,15 @@ TEST_F(Sources, SubsetsKeepIdsAndRenumberTheUnreadable) {
   EXPECT_EQ(unreadable[1].index, 3);
 }
 
+TEST_F(Sources, ASubsetMayLoseAsManyImagesAsTheWhole) {
+  for (int i = 0; i < 10; ++i) write_folder(folder_ / "tree", {{fmt::format("{}.png", i), flat_png(i)}});
+  const SharedSource whole = open({"tree"}, {.max_unreadable = 0.2});
+  const SharedSource part = subset_source(whole, {0, 1, 2, 3, 4});
+  EXPECT_DOUBLE_EQ(part->max_unreadable() * 5, 2);
+  EXPECT_DOUBLE_EQ(subset_source(part, {0, 1, 2})->max_unreadable() * 3, 2);
+  EXPECT_EQ(subset_source(whole, {0})->max_unreadable(), 1);
+}
+
 TEST_F(Sources, ArraysOfAnyScaleAndLayoutGiveTheSamePixels) {
   const Image planes = noise_image({3, 5, 6});
   const auto check = [&]<class T>(T unit, bool planes_first) {
@@ -247,6 +286,31 @@ TEST_F(Sources, ASurveyFindsSizesColourMasksAndDepth) {
   EXPECT_TRUE(survey.color);
   EXPECT_DOUBLE_EQ(survey.masked, 1.0 / 3);
   EXPECT_EQ(survey.range, 1023);
+}
+
+TEST_F(Sources, APngIsInColourIfAnyPixelIs) {
+  const Image grey = noise_image({1, 5, 6});
+  for (size_t tinted = 0; tinted <= 30; ++tinted) {
+    Image image({3, 5, 6});
+    for (int plane = 0; plane < 3; ++plane) std::ranges::copy(grey.pixels, image.plane(plane));
+    if (tinted < 30) image.plane(int(tinted % 3))[tinted] ^= 1;
+    write_folder(folder_.path(), {{"a.png", encode_png(image)}});
+    const Traits traits = open({"a.png"})->traits(0);
+    EXPECT_EQ(std::tuple(traits.width, traits.height, traits.color), std::tuple(6, 5, tinted < 30)) << tinted;
+  }
+}
+
+TEST_F(SourceRanks, AFullSurveyMissesNoImage) {
+  Members members;
+  for (int i = 0; i < 1200; ++i) members.emplace_back(fmt::format("{}.png", i), flat_png(1));
+  members[1].second = encode_png(noise_image({3, 4, 4}));
+  members[601].second = "P2 1 1 65535 900";
+  members[1199].second = "P2 1 1 65535 4000";
+  Group::world().on_root([&] { write_tar(folder_ / "a.tar", members); });
+  const Survey survey = survey_all(Group::world(), *open({"a.tar"}));
+  EXPECT_EQ(std::tuple(survey.width, survey.height, survey.same_size), std::tuple(4, 4, false));
+  EXPECT_TRUE(survey.color);
+  EXPECT_EQ(survey.range, 4095);
 }
 
 TEST_F(SourceRanks, EveryRankSeesAllOfUnevenShards) {

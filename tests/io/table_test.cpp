@@ -15,6 +15,23 @@ std::string table_refusal(const std::string& text, const TableOptions& options =
   return refusal([&] { table_from(text, options); });
 }
 
+TEST(Table, LabelsFromAnotherFileAreJoinedByItsIds) {
+  const ScratchFolder folder;
+  const auto labels = [&](const std::string& table, const std::string& file) {
+    write_file(folder / "labels.csv", file);
+    return table_from(table, {.labels = folder / "labels.csv"}).labels;
+  };
+  const std::vector<std::string> expected{"x", "y", "z"};
+  EXPECT_EQ(labels("id,v\na,1\nb,2\nc,3\n", "id,label\nc,z\na,x\nb,y\n"), expected);
+  EXPECT_EQ(labels("id,v\n0,1\n1,2\n2,3\n", "id,label\n2,z\n0,x\n1,y\n"), expected);
+  EXPECT_EQ(labels(",v\n7,1\n3,2\n5,3\n", ",label\n3,y\n5,z\n7,x\n"), expected);
+  EXPECT_EQ(labels("id,v\na,1\na,2\nc,3\n", "id,label\na,x\na,y\nc,z\n"), expected);
+  // An index that only counts the rows names nothing.
+  EXPECT_EQ(labels(",v\n0,1\n1,2\n2,3\n", "rank,file,label\n2,a.png,x\n0,b.png,y\n1,c.png,z\n"), expected);
+  EXPECT_THAT(refusal([&] { labels("id,v\na,1\nb,2\nc,3\n", "id,label\nc,z\na,x\nd,y\n"); }),
+              HasSubstr("fails for 'b'"));
+}
+
 TEST(Table, ReadsTheSameHoweverItWasSaved) {
   for (const std::string text :
        {"x,y,label\n1.5,2,a\n3,-4,b\n", "1.5,2,a\n3,-4,b\n", "1,5;2;a\n3;-4;b\n", "Title\n\n1.5,2,a\n3,-4,b\n",
