@@ -12,15 +12,15 @@ namespace {
 
 constexpr int kTriesForPlace = 40, kTriesForLayout = 1000;
 
-struct Placement {
+struct PlacedProp {
   const Prop* prop;
   Pose pose;
   Box box;
 };
 
-std::vector<Placement> random_layout(Shape shape, std::span<const Prop> props, const ViewSettings& views,
-                                     Random& random) {
-  std::vector<Placement> placed;
+std::vector<PlacedProp> random_layout(Shape shape, std::span<const Prop> props, const ViewSettings& views,
+                                      Random& random) {
+  std::vector<PlacedProp> placed;
   for (const Prop& prop : props) {
     Pose pose = Pose::random(views, random);
     pose.scale *= prop.scale;
@@ -35,7 +35,7 @@ std::vector<Placement> random_layout(Shape shape, std::span<const Prop> props, c
       // The fading rim of one object may cover a little of another.
       const double gap = prop.edge * pose.scale / 2;
       const Box room = Box::around(box.centre_x(), box.centre_y(), box.width + 2 * gap, box.height + 2 * gap);
-      const auto meets = [&](const Placement& other) { return shared_area(room, other.box) > 0; };
+      const auto meets = [&](const PlacedProp& other) { return shared_area(room, other.box) > 0; };
       if (std::ranges::any_of(placed, meets)) continue;
       placed.push_back({&prop, pose, box});
       break;
@@ -45,7 +45,7 @@ std::vector<Placement> random_layout(Shape shape, std::span<const Prop> props, c
 }
 
 /// Draws on a copy of the part of the scene that the object can reach.
-void draw_placement(Placement placement, const ViewSettings& views, Image& scene) {
+void draw_placement(PlacedProp placement, const ViewSettings& views, Image& scene) {
   const Box box = placement.box;
   Pose& pose = placement.pose;
   const double swing = std::abs(std::sin(pose.angle * std::numbers::pi / 180)) + std::abs(pose.slant);
@@ -84,13 +84,13 @@ void draw_placement(Placement placement, const ViewSettings& views, Image& scene
 
 Scene make_scene(Shape shape, std::span<const Prop> props, const ViewSettings& views, const Clutter& clutter,
                  Random& random, int attempts) {
-  std::vector<Placement> placed;
+  std::vector<PlacedProp> placed;
   for (int attempt = 0; attempt < attempts && placed.size() < props.size(); ++attempt) {
     placed = random_layout(shape, props, views, random);
   }
   Scene scene{Image(shape)};
   clutter.crop(random, shape, scene.image.pixels.data());
-  for (const Placement& placement : placed) {
+  for (const PlacedProp& placement : placed) {
     draw_placement(placement, views, scene.image);
     scene.objects.push_back({placement.box, placement.prop->label});
   }
