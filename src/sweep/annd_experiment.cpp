@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "io/survey.h"
 #include "sweep/image_experiment.h"
 #include "sweep/kinds.h"
 #include "sweep/toy_input.h"
@@ -102,8 +103,7 @@ class AnndExperiment : public ImageExperiment {
     if (!recipe.layers.empty()) {
       model = train(trial.team, divided.train, train_options(trial)).model;
     } else if (decisions.at("pixels_as_stored")) {
-      Survey survey;
-      trial.team.together([&] { survey = divided.test->survey(); });
+      const Survey survey = survey_all(trial.team, *divided.test);
       model.recipe.input = {survey.width, survey.height, survey.color ? Color::rgb : Color::gray, Fit::stretch,
                             survey.range};
     } else {

@@ -1,6 +1,7 @@
 #include "sweep/slurm.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include <algorithm>
