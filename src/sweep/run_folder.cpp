@@ -186,9 +186,10 @@ CellStatus RunFolder::status_of(const std::string& key, const std::string& name)
   std::error_code gone;
   const auto touched = std::filesystem::last_write_time(claim_file(key), gone);
   if (load(key)) return {name, CellState::done};
-  if (!gone) {
+  // A claim is empty if its process was killed just as it made it.
+  if (!gone && process > 0) {
     const bool fresh = std::filesystem::file_time_type::clock::now() - touched < kClaimLife;
-    const bool dead = host == host_name() && process > 0 && ::kill(process, 0) != 0 && errno == ESRCH;
+    const bool dead = host == host_name() && ::kill(process, 0) != 0 && errno == ESRCH;
     if (fresh && !dead) return {name, CellState::running, "on " + host};
     return {name, CellState::missing, "cut off on " + host};
   }

@@ -196,11 +196,14 @@ def test_two_runs_share_one_folder(hfm, tmp_path):
 
 def test_status_shows_a_running_cell(hfm, tmp_path):
     with start(hfm, "run", write_toy_job(tmp_path, points=9000), "-o", tmp_path / "out") as process:
-        wait_until(lambda: any(tmp_path.glob("out/cells/*.running")))
+        wait_until(lambda: any(claim.stat().st_size for claim in tmp_path.glob("out/cells/*.running")))
         process.send_signal(signal.SIGSTOP)
         reply = hfm("status", tmp_path / "out")
         process.kill()
     assert counts(reply, "done", "running", "failed", "missing") == (0, 1, 0, 5)
+    assert hfm("status", tmp_path / "out")["running"] == 0
+    next(tmp_path.glob("out/cells/*.running")).write_text("")
+    assert counts(hfm("status", tmp_path / "out"), "running", "missing") == (0, 6)
     assert "no readable plan.json" in hfm.refusal("status", tmp_path)
 
 
