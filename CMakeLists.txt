@@ -24,6 +24,11 @@ if(HFM_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# The kernels' portable instruction set is 128 bits wide.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(HFM_KERNEL_OPTIONS -mssse3)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/codecs.cmake)
 add_subdirectory(src)
@@ -34,4 +39,9 @@ if(HFM_TESTS)
 endif()
 
 add_executable(forward_benchmark EXCLUDE_FROM_ALL scripts/benchmarks/forward.cpp)
+add_executable(kernel_benchmark EXCLUDE_FROM_ALL scripts/benchmarks/kernels.cpp)
 target_link_libraries(forward_benchmark PRIVATE hfm)
+target_link_libraries(kernel_benchmark PRIVATE hfm)
+target_include_directories(kernel_benchmark PRIVATE scripts)
+target_compile_options(kernel_benchmark PRIVATE ${HFM_KERNEL_OPTIONS})
+set_target_properties(kernel_benchmark PROPERTIES UNITY_BUILD OFF)

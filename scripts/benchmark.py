@@ -27,7 +27,7 @@ def main() -> int:
     if unknown := set(options.parts) - set(modules):
         parser.error(f"there is no part {unknown.pop()}")
 
-    targets = ["hfm_program", "forward_benchmark"]
+    targets = ["hfm_program", "forward_benchmark", "kernel_benchmark"]
     subprocess.run(["cmake", "--build", options.build, "--target", *targets], check=True, stdout=subprocess.DEVNULL)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     missed: list[str] = []

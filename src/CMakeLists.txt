@@ -9,12 +9,9 @@ foreach(folder IN LISTS folders)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 
-# Highway includes a kernel's source once for each instruction set. The portable set is 128 bits wide.
+# Highway includes a kernel's source once for each instruction set.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
-set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -mssse3)
-endif()
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${HFM_KERNEL_OPTIONS}")
 
 # The presets are compiled in, so the program needs no file beside it.
 file(GLOB preset_files CONFIGURE_DEPENDS tasks/presets/*.toml)

@@ -103,8 +103,7 @@ def run(bench: Bench) -> None:
         shards = write_shards(bench.work / name, pictures, kind, count)
         ours = extract(bench, shards, model, repeats=2).seconds
         theirs = bench.peer(data_loader, model, shards, count).json["seconds"]
-        target = 3 if pictures is views else 2
-        bench.compare(f"extract, {count:,} {name} images in shards", ours, theirs, "a DataLoader", target)
+        bench.compare(f"extract, {count:,} {name} images in shards", ours, theirs, "a DataLoader", 3)
 
     # The last layer is pooled to 4x4, so that a million rows fit on a RAM disk.
     sizes = {"input": 32, "layer1": 16, "layer2": 4}

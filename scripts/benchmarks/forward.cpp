@@ -1,6 +1,6 @@
 // Times a model's forward pass in memory, and prints one JSON object: forward_benchmark MODEL SOURCE
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -46,6 +46,7 @@ std::vector<Option> Command::all_options() const {
        {"--threads", "N", "Threads in each rank (OMP_NUM_THREADS, else the rank's share of the cores)"},
        {"--parallel", "auto|planes|images", "What the threads divide; the result is the same"},
        {"--json", "", "Print one JSON object"},
+       {"--costs", "", "Add to --json each rank's processor time and bytes sent"},
        {"--force", "", "Replace an output that other settings or inputs made"}});
   return all;
 }

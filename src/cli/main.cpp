@@ -30,7 +30,14 @@ void run(const Session& session, int count, const char* const* words) {
   session.claim_threads(int(invocation.whole("--threads", 1, 4096).value_or(0)));
   set_division(division_named(invocation.text("--parallel", "auto")));
 
+  const double work_before = Group::work_seconds();
   Reply reply = line.command->run(invocation);
+  if (invocation.has("--costs")) {
+    const nlohmann::json mine{{"work_seconds", Group::work_seconds() - work_before}, {"bytes_sent", Group::bytes_sent()}};
+    for (const std::string& each : session.world().gather(mine.dump())) {
+      reply.json["costs"].push_back(nlohmann::ordered_json::parse(each));
+    }
+  }
   reply.json["seconds"] = clock.seconds();
   const auto on_bad_utf8 = nlohmann::json::error_handler_t::replace;
   print(session.world(), invocation.has("--json") ? reply.json.dump(-1, ' ', false, on_bad_utf8) : reply.text);

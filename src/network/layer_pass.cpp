@@ -187,6 +187,7 @@ void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const 
   }
 
   if (rounded) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the values are not negative, and lround would not vectorise.
     for (size_t i = 0; i < cells; ++i) output[i] = uint8_t(int(std::clamp(values[i], 0.0F, 1.0F) * 127 + 0.5F));
   } else if (!on_bits) {
     for (size_t i = 0; i < cells; ++i) values[i] = values[i] == kUnset ? 0 : values[i];

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <ctime>
 #include <limits>
 #include <thread>
 
@@ -18,12 +19,32 @@ constexpr size_t kChunkBytes = size_t{1} << 30;  // MPI counts are ints.
 constexpr int kSizeTag = 1, kBodyTag = 2;
 
 std::atomic<uint64_t> sent_so_far = 0;
+std::atomic<double> seconds_in_mpi = 0;
+
+double processor_seconds(clockid_t clock) {
+  timespec now{};
+  ::clock_gettime(clock, &now);
+  return double(now.tv_sec) + 1e-9 * double(now.tv_nsec);
+}
+
+/// While it lives, this thread's processor time is not counted as work.
+class InMpi {
+ public:
+  InMpi() = default;
+  InMpi(const InMpi&) = delete;
+  InMpi& operator=(const InMpi&) = delete;
+  ~InMpi() { seconds_in_mpi += processor_seconds(CLOCK_THREAD_CPUTIME_ID) - start_; }
+
+ private:
+  double start_ = processor_seconds(CLOCK_THREAD_CPUTIME_ID);
+};
 
 /// The length of the chunk that begins at `offset`: 0 past the end.
 int chunk_at(size_t offset, size_t size) { return int(std::min(kChunkBytes, size - std::min(offset, size))); }
 
 /// MPI's own waits spin, which takes a core from the rank that is awaited. This sleeps once the wait is long.
 bool wait_for(MPI_Request& request, double limit = std::numeric_limits<double>::infinity()) {
+  const InMpi waiting;
   const Stopwatch clock;
   for (int done = 0; clock.seconds() < limit;) {
     MPI_Test(&request, &done, MPI_STATUS_IGNORE);
@@ -71,6 +92,7 @@ Group Group::world() {
 
 Group Group::split(int part) const {
   if (size_ == 1) return {};
+  const InMpi waiting;
   auto made = std::make_shared<Communicator>();
   MPI_Comm_split(communicator_->handle, part, rank_, &made->handle);
   return Group(made);
@@ -78,6 +100,7 @@ Group Group::split(int part) const {
 
 Group Group::node() const {
   if (size_ == 1) return {};
+  const InMpi waiting;
   auto made = std::make_shared<Communicator>();
   MPI_Comm_split_type(communicator_->handle, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &made->handle);
   return Group(made);
@@ -110,6 +133,7 @@ bool Group::any(bool condition) const { return size_ == 1 ? condition : communic
 
 void Group::broadcast(void* data, size_t size, int from) const {
   if (size_ == 1) return;
+  const InMpi waiting;
   if (rank_ == from) sent_so_far += size;
   for (size_t at = 0; at < size; at += kChunkBytes) {
     MPI_Bcast(static_cast<char*>(data) + at, chunk_at(at, size), MPI_BYTE, from, communicator_->handle);
@@ -138,6 +162,7 @@ template <class T>
 void Group::sum_of(std::span<T> values) const {
   if (size_ == 1) return;
   MPI_Datatype type = std::is_same_v<T, double> ? MPI_DOUBLE : std::is_same_v<T, float> ? MPI_FLOAT : MPI_INT64_T;
+  const InMpi waiting;
   sent_so_far += values.size_bytes();
   for (size_t at = 0; at < values.size_bytes(); at += kChunkBytes) {
     MPI_Allreduce(MPI_IN_PLACE, values.data() + at / sizeof(T), chunk_at(at, values.size_bytes()) / int(sizeof(T)),
@@ -151,6 +176,7 @@ void Group::sum(std::span<float> values) const { sum_of(values); }
 
 void Group::send(int to, std::string_view bytes) const {
   const uint64_t size = bytes.size();
+  const InMpi waiting;
   sent_so_far += sizeof size + size;
   MPI_Send(&size, 1, MPI_UINT64_T, to, kSizeTag, communicator_->handle);
   for (size_t at = 0; at < size; at += kChunkBytes) {
@@ -164,6 +190,7 @@ std::string Group::receive(int from) const {
   MPI_Irecv(&size, 1, MPI_UINT64_T, from, kSizeTag, communicator_->handle, &request);
   wait_for(request);
   std::string bytes(size, '\0');
+  const InMpi waiting;
   for (size_t at = 0; at < size; at += kChunkBytes) {
     MPI_Recv(bytes.data() + at, chunk_at(at, size), MPI_BYTE, from, kBodyTag, communicator_->handle, MPI_STATUS_IGNORE);
   }
@@ -175,6 +202,7 @@ void Group::exchange(int to, std::span<const uint8_t> out, int from, std::span<u
     std::ranges::copy(out, in.begin());
     return;
   }
+  const InMpi waiting;
   sent_so_far += out.size();
   std::vector<MPI_Request> requests;
   for (size_t at = 0; at < in.size(); at += kChunkBytes) {
@@ -208,5 +236,7 @@ bool Group::meet_within(double seconds) const {
 }
 
 uint64_t Group::bytes_sent() { return sent_so_far; }
+
+double Group::work_seconds() { return processor_seconds(CLOCK_PROCESS_CPUTIME_ID) - seconds_in_mpi; }
 
 }  // namespace hfm

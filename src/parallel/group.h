@@ -66,6 +66,8 @@ class Group {
 
   /// What this process has handed to MPI so far, in all groups.
   static uint64_t bytes_sent();
+  /// The processor time that this process has used, without that spent in sending and waiting.
+  static double work_seconds();
 
  private:
   struct Communicator;

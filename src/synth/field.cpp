@@ -5,12 +5,12 @@
 
 namespace hfm {
 
-Placement Placement::draw(int shift, double octaves, Random& random) {
+FieldPlace FieldPlace::draw(int shift, double octaves, Random& random) {
   const auto offset = [&] { return int(std::lround(shift * random.uniform(-1, 1))); };
   return {offset(), offset(), octaves * random.uniform(-1, 1)};
 }
 
-Image on_field(const Image& object, Shape field, uint8_t background, int width, Placement placement) {
+Image on_field(const Image& object, Shape field, uint8_t background, int width, FieldPlace placement) {
   const double factor = std::exp2(placement.octaves) * width / object.shape.width;
   const auto scaled = [factor](int side) { return std::max(1, int(std::lround(side * factor))); };
   const Image sized = resized(object, scaled(object.shape.width), scaled(object.shape.height));

@@ -56,7 +56,7 @@ ExtractResult extract(const Group& group, const Source& source, const Model& mod
     network.stream(batch.pixels, 0, layer, [&](Range rows, const uint8_t* cells) {
       file.write_at(header.size() + rows.begin * row_bytes, as_bytes(cells, rows.size() * row_bytes));
     });
-    file.commit_unsynced();
+    file.commit();
     return std::to_string(batch.pixels.rows);
   };
   pass.still_good = [&](const Piece& piece, const std::string& rows) {

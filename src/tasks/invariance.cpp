@@ -23,7 +23,7 @@ constexpr size_t kShowingsAtOnce = 32;
 struct Showing {
   size_t image = 0;
   int label = 0;
-  Placement placement;
+  FieldPlace placement;
 };
 
 /// The first `views` images of each class.
@@ -71,7 +71,7 @@ struct Protocol {
         if (view < size_t(settings.examples)) shown.push_back({image, int(label)});
         Random random(0, "placement", image);
         for (int again = 0; again < settings.placements && view >= size_t(settings.examples); ++again) {
-          tests.push_back({image, int(label), Placement::draw(settings.shift, settings.octaves, random)});
+          tests.push_back({image, int(label), FieldPlace::draw(settings.shift, settings.octaves, random)});
         }
       }
     }
