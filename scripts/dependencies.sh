@@ -37,7 +37,7 @@ use_conda() {
     tool=$(command -v micromamba mamba conda | head -n 1)
     [[ -n $tool ]] || return 1
     echo "Making a conda-forge environment in $prefix" >&2
-    rm -rf "$prefix"
+    rm -rf "$prefix" build/CMakeCache.txt
     "$tool" env create --yes --quiet --prefix "$prefix" --file cluster/environment.yml >&2 || return 1
     cp cluster/environment.yml "$prefix/environment.yml"
   fi
@@ -60,6 +60,7 @@ build() {
     if command -v ninja >/dev/null; then options+=(-G Ninja); fi
   fi
   if ! cmake -B build "${options[@]}" --log-level=WARNING >&2; then
+    rm -f build/CMakeCache.txt # It would hold on to this compiler.
     echo "hfm needs these packages, or modules with the same libraries: ${build_packages[*]}" >&2
     echo "Without root, install micromamba or conda and run this again. It then uses cluster/environment.yml." >&2
     return 1

@@ -15,6 +15,8 @@
 namespace hfm {
 namespace {
 
+int ranks_on_node = 1;
+
 /// The least limit of a control group and of those above it.
 double group_limit(const Path& mount, Path group, const char* file) {
   double least = std::numeric_limits<double>::infinity();
@@ -24,9 +26,8 @@ double group_limit(const Path& mount, Path group, const char* file) {
   }
 }
 
-double find_memory_limit() {
+double node_memory() {
   double least = double(::sysconf(_SC_PHYS_PAGES)) * double(::sysconf(_SC_PAGESIZE));
-  if (rlimit limit{}; ::getrlimit(RLIMIT_AS, &limit) == 0) least = std::min(least, double(limit.rlim_cur));
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const Path group = line.substr(line.rfind(':') + 1);
@@ -40,14 +41,18 @@ double find_memory_limit() {
 
 }  // namespace
 
+void share_memory_among(int ranks) { ranks_on_node = ranks; }
+
 double memory_limit() {
-  static const double limit = find_memory_limit();
-  return limit;
+  static const double whole = node_memory();
+  rlimit own{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_AS, &own);
+  return std::min(whole / ranks_on_node, double(own.rlim_cur));
 }
 
 void require_memory(double bytes, std::string_view work, std::string_view remedy) {
   if (bytes <= memory_limit()) return;
-  refuse("{} needs {} of memory, but there is {}; {}", work, size_text(bytes), size_text(memory_limit()), remedy);
+  refuse("{} needs {} of memory, but there is {}{}; {}", work, size_text(bytes), size_text(memory_limit()), ranks_on_node == 1 ? "" : fmt::format(" for each of the node's {} ranks (fewer ranks with more threads get more)", ranks_on_node), remedy);
 }
 
 }  // namespace hfm

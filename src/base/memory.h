@@ -4,8 +4,11 @@
 
 namespace hfm {
 
-/// The bytes that this process may use: the least of the machine's memory, its control group's limit (which is how
-/// Slurm and containers set one) and `ulimit -v`.
+/// Tells how many ranks share this node's memory.
+void share_memory_among(int ranks);
+
+/// The bytes that this process may use: its share of the machine's memory, or of its control group's limit (which is
+/// how Slurm and containers set one), and no more than `ulimit -v`.
 double memory_limit();
 
 /// Refuses work that cannot fit. `remedy` names the setting to change.

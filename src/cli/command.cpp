@@ -76,6 +76,17 @@ std::optional<int64_t> Invocation::whole(const std::string& name, int64_t least,
 
 uint64_t Invocation::seed() const { return uint64_t(whole("--seed", 0, (int64_t{1} << 53) - 1).value_or(1)); }
 
+Destination Invocation::destination(const std::string& name) const {
+  Destination place{text(name), has("--force")};
+  if (!place) return place;
+  const std::string& first = outputs_.try_emplace(std::filesystem::weakly_canonical(place.path), name).first->second;
+  if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
+  for (const char* input : {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown", "--clutter"}) {
+    for (const std::string& path : list(input)) place.inputs.emplace_back(path);
+  }
+  return place;
+}
+
 std::vector<Assignment> Invocation::assignments() const {
   std::vector<Assignment> all;
   for (const std::string& file : list("--config")) {

@@ -39,8 +39,8 @@ class Invocation {
   std::optional<int64_t> whole(const std::string& name, int64_t least, int64_t most) const;
 
   uint64_t seed() const;
-  /// An output option with `--force`.
-  Destination destination(const std::string& name = "--output") const { return {text(name), has("--force")}; }
+  /// An output option with `--force`. Refuses a path that an earlier call gave for another option.
+  Destination destination(const std::string& name = "--output") const;
   /// For commands that take settings: those of `--config`, then those of `--set`.
   std::vector<Assignment> assignments() const;
   Recipe recipe(bool detector = false) const;
@@ -50,6 +50,7 @@ class Invocation {
  private:
   Group world_;
   Values values_;
+  mutable std::map<Path, std::string> outputs_;
 };
 
 /// What rank 0 prints.

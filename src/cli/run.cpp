@@ -37,7 +37,7 @@ std::vector<size_t> wanted_cells(const Invocation& invocation, const Plan& plan)
 
 std::unique_ptr<Store> open_cache(const Invocation& invocation, const RunFolder& folder) {
   const double gigabytes = invocation.real("--cache-size", 0, 1e6).value_or(kDefaultCacheGigabytes);
-  const double memory = std::min(kMostCacheMemory, memory_limit() / 8 / invocation.world().node().size());
+  const double memory = std::min(kMostCacheMemory, memory_limit() / 8);
   // Cell after cell needs the same large buffers, and the kernel would map and clear them afresh for each.
   ::mallopt(M_MMAP_MAX, 0);
   ::mallopt(M_TRIM_THRESHOLD, int(memory));

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "parallel/messages.h"
 #include "parallel/threads.h"
@@ -82,6 +83,7 @@ void Session::claim_threads(int wanted) const {
   }
   const std::vector<int> mine = allowed_processors();
   const auto everyone = all_gather(world_.node(), mine);
+  share_memory_among(int(everyone.size()));
   const auto sharers = std::ranges::count_if(
       everyone, [&](const std::vector<int>& theirs) { return std::ranges::binary_search(theirs, mine.front()); });
   int share = std::max(1, int(mine.size()) / int(sharers));

@@ -32,6 +32,14 @@ struct PieceResult {
   }
 };
 
+/// What kept an image from being read may have passed, such as a permission or a network's fault.
+bool still_unreadable(const Source& source, const PieceResult& result) {
+  std::vector<size_t> indices;
+  for (const Unreadable& image : result.unreadable) indices.push_back(image.index);
+  const auto ignore = [](size_t /*place*/, const Image& /*image*/) {};
+  return indices.empty() || source.read(indices, {.width = 64, .height = 64}, ignore).size() == indices.size();
+}
+
 void refuse_too_many(const Source& source, const std::vector<Unreadable>& unreadable, size_t attempted) {
   const double allowed = source.max_unreadable() * double(attempted);
   if (double(unreadable.size()) <= allowed + 1e-9 && (unreadable.empty() || unreadable.size() < attempted)) return;
@@ -88,7 +96,7 @@ ImageCount run_image_pass(const Group& group, const Source& source, const ImageP
   };
   work.still_good = [&](const Piece& piece, const std::string& bytes) {
     const PieceResult result = PieceResult::of(bytes);
-    const bool good = !pass.still_good || pass.still_good(piece, result.payload);
+    const bool good = (!pass.still_good || pass.still_good(piece, result.payload)) && still_unreadable(source, result);
     if (good) tally(result);
     return good;
   };

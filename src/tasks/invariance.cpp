@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/digest.h"
 #include "base/vectors.h"
@@ -12,6 +13,7 @@
 #include "parallel/threads.h"
 #include "synth/field.h"
 #include "synth/views.h"
+#include "tasks/stage.h"
 #include "tasks/train_network.h"
 
 namespace hfm {
@@ -37,7 +39,7 @@ std::vector<std::vector<size_t>> first_views(const Source& source, int views) {
   return images;
 }
 
-/// What the experiment shows. Templates never come from a tested class.
+/// What the experiment shows. No class that has the label of a template's is tested.
 struct Protocol {
   const Source* template_source;
   std::vector<Showing> templates;
@@ -55,8 +57,9 @@ struct Protocol {
     if (templates.empty()) refuse("{}: the images have no labels", template_source->name());
 
     auto tested = first_views(source, settings.views);
-    const size_t kept_out = template_source->fingerprint() == source.fingerprint() ? teachers.size() : 0;
-    tested.erase(tested.begin(), tested.begin() + ptrdiff_t(kept_out));
+    std::set<std::string> taught;
+    for (const std::vector<size_t>& images : teachers) taught.insert(template_source->label(images.front()));
+    const size_t kept_out = std::erase_if(tested, [&](const auto& images) { return taught.contains(source.label(images.front())); });
     std::erase_if(tested, [&](const auto& images) { return images.size() <= size_t(settings.examples); });
     if (tested.size() < 2) {
       refuse("{}: the test needs two classes of more than {} images, beside the {} that give the templates; see "
@@ -100,10 +103,7 @@ Features planes_of(const Source& source, std::span<const Showing> showings, cons
   key.add("invariance").add(source.fingerprint()).add(settings_key(options.recipe.input));
   key.add(settings_key(options.recipe.views)).add(options.invariance.object).add(options.invariance.background);
   for (const auto& [image, label, place] : showings) key.add(image).add(place.right).add(place.down).add(place.octaves);
-  for (int layer = 1; layer <= below.depth(); ++layer) {
-    key.add(settings_key(below.settings(layer)));
-    for (const Profiles& bank : below.banks(layer)) key.add(bank.weights.data(), bank.weights.size() * sizeof(float));
-  }
+  key.add(layer_key(below, below.depth()));
   Features planes(below.shape(below.depth()), below.encoding(below.depth()), showings.size());
   if (const auto kept = options.store != nullptr ? options.store->find(key.hex()) : nullptr) {
     std::ranges::copy(kept->array("planes", {planes.bytes.size()}).values<uint8_t>(), planes.bytes.begin());
@@ -179,8 +179,8 @@ void check_invariance(const Source& source, const InvarianceOptions& options) {
   [[maybe_unused]] const Protocol protocol(source, options);
   if (options.invariance.pooling == TemplatePooling::wired) {
     if (options.trace.bootstrap > 0) refuse("trace.bootstrap needs invariance.pooling = learned or shuffled");
-  } else if (recipe.layers.size() < 2 || recipe.layers.back().cell != Cell::rbf || recipe.layers.back().sizes != 1) {
-    refuse("learned pooling needs a last layer of rbf cells in one size, such as preset hmax with layer2.sizes = 1");
+  } else if (recipe.layers.size() < 2 || recipe.layers.back().cell != Cell::rbf || recipe.layers.back().sizes != 1 || recipe.layers.back().competition != Competition::none) {
+    refuse("learned pooling needs a last layer of rbf cells in one size and with no competition, such as preset hmax with layer2.sizes = 1");
   }
 }
 

@@ -20,12 +20,32 @@ constexpr const char* kUnreadable = "unreadable.csv";
 
 Path beside(const Path& file, const char* suffix) { return file.empty() ? Path() : Path(file.string() + suffix); }
 
-void write_record(const Path& path, const Provenance& provenance) {
-  const nlohmann::ordered_json record{{"format", 1},
+std::string content_digest(const Path& path) {
+  const InputFile file(path);
+  Buffer<char> chunk(1 << 18);
+  Digest digest;
+  for (uint64_t at = 0; at < file.size(); at += chunk.size()) {
+    const size_t count = std::min<uint64_t>(chunk.size(), file.size() - at);
+    file.read(at, chunk.data(), count);
+    digest.add(chunk.data(), count);
+  }
+  return digest.hex();
+}
+
+void refuse_to_replace_input(const Path& path, const Destination& destination) {
+  std::error_code ignored;
+  for (const Path& input : destination.inputs) {
+    if (fs::equivalent(input, path, ignored)) refuse("{} is an input, so it cannot be written; choose another name", path.string());
+  }
+}
+
+void write_record(const Path& path, const Provenance& provenance, const std::string& content = "") {
+  nlohmann::ordered_json record{{"format", 1},
                                       {"hfm", version()},
                                       {"command", provenance.command},
                                       {"key", provenance.key()},
                                       {"made_from", provenance.facts}};
+  if (!content.empty()) record["content"] = content;
   write_file(path, record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
@@ -84,12 +104,24 @@ FileOutput::FileOutput(const Group& group, Destination destination, Provenance p
     if (fs::is_other(path)) refuse("cannot write {}: it is a pipe or a device", path.string());
     const Path record_path = beside(path, ".json");
     const nlohmann::json record = read_record(record_path);
-    if (destination_.force) return;
-    if (record.is_null() && fs::exists(record_path)) refuse_to_replace(record_path, record, provenance_);
-    // Saved pieces beside a file with no record mean that a run was killed between writing the two.
-    if (record.is_null() && fs::is_directory(checkpoint())) return;
-    if (fs::exists(path) && !records(record, provenance_)) refuse_to_replace(path, record, provenance_);
+    refuse_to_replace_input(path, destination_);
+    refuse_to_replace_input(record_path, destination_);
+    if (!destination_.force && record.is_null() && fs::exists(record_path)) refuse_to_replace(record_path, record, provenance_);
+    if (!fs::exists(path)) {
+      // Announced first, so that a kill just after the file is written does not leave it looking like someone else's.
+      write_record(record_path, provenance_);
+      announced_ = true;
+    } else if (!destination_.force && !records(record, provenance_)) {
+      refuse_to_replace(path, record, provenance_);
+    } else if (!destination_.force && record.contains("content") && record["content"] != content_digest(path)) {
+      refuse("{} was changed after hfm wrote it; choose another name, or replace it with --force", path.string());
+    }
   });
+}
+
+FileOutput::~FileOutput() {
+  std::error_code ignored;
+  if (announced_ && !fs::exists(destination_.path, ignored)) fs::remove(beside(destination_.path, ".json"), ignored);
 }
 
 Path FileOutput::checkpoint() const { return beside(destination_.path, ".pieces"); }
@@ -97,7 +129,7 @@ Path FileOutput::unreadable_list() const { return beside(destination_.path, ".un
 
 void FileOutput::finish() const {
   if (!destination_) return;
-  write_record(beside(destination_.path, ".json"), provenance_);
+  write_record(beside(destination_.path, ".json"), provenance_, content_digest(destination_.path));
   remove_checkpoint(checkpoint());
 }
 
@@ -117,6 +149,7 @@ FolderOutput::FolderOutput(const Group& group, Destination destination, const Pr
       const std::string name = entry.path().filename().string();
       if (name == kUnreadable || is_ours(name)) in_the_way.push_back(entry.path());
     }
+    for (const Path& path : in_the_way) refuse_to_replace_input(path, destination_);
     if (!destination_.force && !record.is_null()) refuse_to_replace(folder, record, provenance);
     if (!destination_.force && !in_the_way.empty()) refuse_to_replace(in_the_way.front(), record, provenance);
     // The old record goes first, so that a kill cannot leave it vouching for half of the old files.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/files.h"
 #include "parallel/group.h"
@@ -13,6 +14,7 @@ namespace hfm {
 struct Destination {
   Path path;           ///< Empty for no output.
   bool force = false;  ///< Replace what other settings or inputs made.
+  std::vector<Path> inputs;  ///< Files that are never replaced, even by force.
   explicit operator bool() const { return !path.empty(); }
 };
 
@@ -26,9 +28,12 @@ struct Provenance {
 /// Guards a single file, whose provenance is kept beside it in `NAME.json`.
 class FileOutput {
  public:
-  /// Collective. Refuses, before any work is done, a place that cannot be written or a file of other provenance.
-  /// It changes nothing. With an empty destination, the whole object does nothing.
+  /// Collective. Refuses, before any work is done, a place that cannot be written or a file of other provenance,
+  /// or one that was edited since. With an empty destination, the whole object does nothing.
   FileOutput(const Group& group, Destination destination, Provenance provenance);
+  ~FileOutput();
+  FileOutput(const FileOutput&) = delete;
+  FileOutput& operator=(const FileOutput&) = delete;
 
   /// A folder for the pieces of unfinished work; empty if there is no output.
   Path checkpoint() const;
@@ -40,6 +45,7 @@ class FileOutput {
  private:
   Destination destination_;
   Provenance provenance_;
+  bool announced_ = false;
 };
 
 /// Guards a folder, whose provenance is kept in it.

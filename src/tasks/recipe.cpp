@@ -47,8 +47,14 @@ void Recipe::apply(const std::vector<Assignment>& assignments) {
     layers.resize(count);
     bound.emplace(*this);
   };
+  std::string depth_file;
   for (const Assignment& assignment : assignments) {
+    const std::string file = assignment.origin.substr(0, assignment.origin.rfind(", line "));
+    if (assignment.key == "network.layers" && file != assignment.origin) depth_file = file;
     if (layers.size() < kMostLayers && assignment.key.starts_with(fmt::format("layer{}.", layers.size() + 1))) {
+      if (!depth_file.empty() && file == depth_file) {
+        refuse("{}: this is for layer {}, but network.layers is {} above; remove one of the two", assignment.origin, layers.size() + 1, layers.size());
+      }
       set_depth(layers.size() + 1);
     }
     bound->settings.assign(assignment);
@@ -104,7 +110,8 @@ Recipe make_recipe(const std::string& preset, const std::vector<Assignment>& cha
     for (const auto& [name, text] : preset_texts()) {
       Recipe& recipe = parsed[name];
       if (name.ends_with(kDetectorSuffix)) recipe = parsed.at(name.substr(0, name.size() - kDetectorSuffix.size()));
-      recipe.apply(parse_toml_assignments(text, "preset " + name));
+      // One by one, since a detector may drop its preset's layers and then give its own.
+      for (const Assignment& each : parse_toml_assignments(text, "preset " + name)) recipe.apply({each});
     }
     return parsed;
   }();

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import tomllib
 
@@ -151,3 +152,37 @@ def test_the_thesis_network_reaches_its_accuracy(hfm, data, tmp_path, domain, le
     folder = data / "benchmark" / domain
     hfm("train", folder / "train.tar", "--preset", "bax2007", "--set", "layer2.sigma=1.2", "-o", tmp_path / "m.hfm")
     assert hfm("classify", folder / "test.tar", "--model", tmp_path / "m.hfm")["accuracy"] >= least
+
+
+def test_no_output_replaces_an_input_or_another_output(hfm, pictures, model, tmp_path):
+    listed = f"path\n{pictures}/a/0.png\n"
+    (tmp_path / "index.csv").write_text(listed)
+    for command, output in (("extract", tmp_path), ("classify", tmp_path / "index.csv")):
+        assert "is an input" in hfm.refusal(command, tmp_path / "index.csv", "--model", model, "-o", output, "--force")
+    assert (tmp_path / "index.csv").read_text() == listed
+    both = ["-o", tmp_path / "x.csv", "--confusion", tmp_path / "x.csv"]
+    assert "both name" in hfm.refusal("classify", pictures, "--model", model, *both)
+
+
+def test_a_resumed_run_tries_unreadable_images_again(hfm, model, tmp_path):
+    members = {f"{i}.png": encoded(image) for i, image in enumerate(blobs(70, 64, 64, 4))}
+    source = write_folder(tmp_path / "source", members)
+    broken, stamp = source / "3.png", (source / "3.png").stat().st_mtime_ns
+    words = ["classify", source, "--model", model, "-o", tmp_path / "p.csv"]
+    broken.write_bytes(bytes(len(members["3.png"])))
+    os.utime(broken, ns=(stamp, stamp))
+    assert "3.png" in hfm.refusal(*words)
+    assert (tmp_path / "p.csv.pieces/piece-0").exists()
+    broken.write_bytes(members["3.png"])
+    os.utime(broken, ns=(stamp, stamp))
+    assert hfm(*words)["images"] == 70
+
+
+def test_a_file_cannot_both_drop_a_layer_and_set_it(hfm, tmp_path):
+    (tmp_path / "s.toml").write_text(hfm.run("config").stdout.replace("layers = 2", "layers = 1"))
+    assert "network.layers is 1" in hfm.refusal("config", "--config", tmp_path / "s.toml")
+
+
+def test_ranks_on_one_node_divide_its_memory(hfm):
+    alone, shared = (float(hfm("doctor", ranks=ranks)["binding"][0]["memory"].split()[0]) for ranks in (None, 2))
+    assert shared == pytest.approx(alone / 2, abs=0.1)
