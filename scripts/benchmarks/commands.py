@@ -19,8 +19,24 @@ def run(bench: Bench) -> None:
     }
     for size in (100, 20_000):
         commands[f"synth views, {size:,}"] = ["synth", "views", train, "--count", size, "-o", work / "views.tar"]
-        commands[f"synth scenes, {size // 20:,}"] = ["synth", "scenes", train, "--count", size // 20, "-o", work / "scenes.tar"]
-        commands[f"synth toy, {50 * size:,}"] = ["synth", "toy", "spiral", "--points", 50 * size, "-o", work / "toy.csv"]
+        commands[f"synth scenes, {size // 20:,}"] = [
+            "synth",
+            "scenes",
+            train,
+            "--count",
+            size // 20,
+            "-o",
+            work / "scenes.tar",
+        ]
+        commands[f"synth toy, {50 * size:,}"] = [
+            "synth",
+            "toy",
+            "spiral",
+            "--points",
+            50 * size,
+            "-o",
+            work / "toy.csv",
+        ]
     for name, words in commands.items():
         bench.figure(name, bench.hfm(*words, repeats=2).seconds, "s")
 

@@ -59,9 +59,7 @@ class Bench:
 
     def peer(self, function: Callable[..., dict[str, Any]], *words: object, threads: int = 2) -> Run:
         """Calls a module's function with strings in a new process. It imports its own libraries and times itself."""
-        code = (
-            f"import json, sys, {function.__module__} as m; print(json.dumps(m.{function.__name__}(*sys.argv[1:])))"
-        )
+        code = f"import json, sys, {function.__module__} as m; print(json.dumps(m.{function.__name__}(*sys.argv[1:])))"
         return self.process([sys.executable, "-c", code, *words], threads)
 
     def compare(self, name: str, ours: float, theirs: float, peer: str, target: float | None = None) -> None:

@@ -27,8 +27,10 @@ HWY_FLATTEN double spin(bool bytes) {
   unrolled<kSums>([&](size_t i) { sums[i] = settled(hn::Zero(Int32Tag())); });
   Int32s factor = hn::Zero(Int32Tag());
   for (int round = 0; bytes && round < kRounds; ++round) {
-    unrolled<kSums>([&](size_t i) { factor = settled(factor);
- sums[i] = add_dot4(sums[i], factor, factor); });
+    unrolled<kSums>([&](size_t i) {
+      factor = settled(factor);
+      sums[i] = add_dot4(sums[i], factor, factor);
+    });
   }
   const Reals real_factor = hn::BitCast(RealTag(), settled(factor));
   Reals real_sums[kSums];

@@ -35,7 +35,9 @@ def benchmark_images(bench: Bench, count: int) -> Path:
     return path
 
 
-def torch_layer(settings: dict[str, Any], profiles: Any, height: int, width: int) -> tuple[Callable[..., Any], int, int]:
+def torch_layer(
+    settings: dict[str, Any], profiles: Any, height: int, width: int
+) -> tuple[Callable[..., Any], int, int]:
     """One layer, and the size of its output. Whole ratios pool by a strided convolution, and others by two products."""
     import torch
     from torch.nn.functional import conv2d
@@ -88,7 +90,9 @@ def torch_forward(model: str, source: str) -> dict[str, Any]:
     settings = json.loads(stored["model.json"])["settings"]
     height, width = settings["input"]["height"], settings["input"]["width"]
     pixels = torch.tensor(np.load(source, mmap_mode="r")[:320])[:, None] / 255
-    images = torch.nn.functional.interpolate(pixels, (height, width)).expand(-1, stored["layer1/profiles"].shape[1], -1, -1)
+    images = torch.nn.functional.interpolate(pixels, (height, width)).expand(
+        -1, stored["layer1/profiles"].shape[1], -1, -1
+    )
     layers = []
     for number in range(1, settings["network"]["layers"] + 1):
         profiles = torch.tensor(stored[f"layer{number}/profiles"])
@@ -129,7 +133,9 @@ def run(bench: Bench) -> None:
     def extract(source: Path, threads: int, *words: object) -> Any:
         runs = []
         for _ in range(3):
-            runs.append(bench.hfm("extract", source, "--model", model, "-o", bench.work / "out", *words, threads=threads))
+            runs.append(
+                bench.hfm("extract", source, "--model", model, "-o", bench.work / "out", *words, threads=threads)
+            )
             for file in (bench.work / "out").iterdir():
                 file.unlink()
         return min(runs, key=lambda each: each.seconds)

@@ -52,7 +52,11 @@ double memory_limit() {
 
 void require_memory(double bytes, std::string_view work, std::string_view remedy) {
   if (bytes <= memory_limit()) return;
-  refuse("{} needs {} of memory, but there is {}{}; {}", work, size_text(bytes), size_text(memory_limit()), ranks_on_node == 1 ? "" : fmt::format(" for each of the node's {} ranks (fewer ranks with more threads get more)", ranks_on_node), remedy);
+  refuse("{} needs {} of memory, but there is {}{}; {}", work, size_text(bytes), size_text(memory_limit()),
+         ranks_on_node == 1
+             ? ""
+             : fmt::format(" for each of the node's {} ranks (fewer ranks with more threads get more)", ranks_on_node),
+         remedy);
 }
 
 }  // namespace hfm

@@ -81,7 +81,8 @@ Destination Invocation::destination(const std::string& name) const {
   if (!place) return place;
   const std::string& first = outputs_.try_emplace(std::filesystem::weakly_canonical(place.path), name).first->second;
   if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
-  for (const char* input : {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown", "--clutter"}) {
+  for (const char* input :
+       {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown", "--clutter"}) {
     for (const std::string& path : list(input)) place.inputs.emplace_back(path);
   }
   return place;

@@ -22,8 +22,9 @@ Reply describe_model(const Model& model) {
   for (int layer = 1; layer <= network.depth(); ++layer) {
     const Shape shape = network.shape(layer);
     const Shape profile = network.profiles(layer).shape;
-    reply.text += fmt::format("layer {}: {} planes of {}×{}, from profiles of {}×{}{}\n", layer, shape.planes, shape.width,
-                              shape.height, profile.width, profile.height, network.banks(layer).size() > 1 ? " and up" : "");
+    reply.text +=
+        fmt::format("layer {}: {} planes of {}×{}, from profiles of {}×{}{}\n", layer, shape.planes, shape.width,
+                    shape.height, profile.width, profile.height, network.banks(layer).size() > 1 ? " and up" : "");
     reply.json["layers"].push_back({shape.planes, shape.height, shape.width});
   }
   if (model.is_detector()) reply.text += fmt::format("detector: {} classes\n", model.labels.size());
@@ -61,8 +62,9 @@ void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pic
   for (int layer = 1; layer <= network.depth(); ++layer) {
     const Shape shape = network.scene_shape(image.shape, layer);
     if (shape.cells() == 0) break;
-    planes = model.is_detector() ? network.forward_scene(image.pixels.data(), image.shape, layer, {0, 0, shape.width, shape.height})
-                                 : network.forward(planes, layer - 1, layer);
+    planes = model.is_detector()
+                 ? network.forward_scene(image.pixels.data(), image.shape, layer, {0, 0, shape.width, shape.height})
+                 : network.forward(planes, layer - 1, layer);
     pictures.emplace_back(fmt::format("layer{}-planes.png", layer), enlarged_planes(planes));
   }
   if (!model.is_detector()) return;

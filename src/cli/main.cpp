@@ -33,7 +33,8 @@ void run(const Session& session, int count, const char* const* words) {
   const double work_before = Group::work_seconds();
   Reply reply = line.command->run(invocation);
   if (invocation.has("--costs")) {
-    const nlohmann::json mine{{"work_seconds", Group::work_seconds() - work_before}, {"bytes_sent", Group::bytes_sent()}};
+    const nlohmann::json mine{{"work_seconds", Group::work_seconds() - work_before},
+                              {"bytes_sent", Group::bytes_sent()}};
     for (const std::string& each : session.world().gather(mine.dump())) {
       reply.json["costs"].push_back(nlohmann::ordered_json::parse(each));
     }

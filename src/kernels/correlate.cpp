@@ -90,7 +90,8 @@ class SimpleCells {
           const Int32s weights = hn::Set(Int32Tag(), words[profile]);
           unrolled<kSpots>([&](size_t spot) {
             Int32s& sum = sums[profile * kSpots + spot];
-            sum = kInRuns ? add_in_halves(sum, byte_pairs(cells[spot], weights)) : add_dot<kParts>(sum, cells[spot], weights);
+            sum = kInRuns ? add_in_halves(sum, byte_pairs(cells[spot], weights))
+                          : add_dot<kParts>(sum, cells[spot], weights);
           });
         });
         words += kProfiles;
@@ -105,7 +106,9 @@ class SimpleCells {
       unrolled<kSums>([&](size_t i) { hn::Store(reals(0), RealTag(), out + i * kLanes); });
       for (const int run : block.runs) {
         sum_next_taps(size_t(run));
-        unrolled<kSums>([&](size_t i) { hn::Store(hn::BitCast(RealTag(), add_halves(wide(i), sums[i])), RealTag(), out + i * kLanes); });
+        unrolled<kSums>([&](size_t i) {
+          hn::Store(hn::BitCast(RealTag(), add_halves(wide(i), sums[i])), RealTag(), out + i * kLanes);
+        });
         asm volatile("" ::: "memory");
       }
       unrolled<kSums>([&](size_t i) { sums[i] = wide(i); });

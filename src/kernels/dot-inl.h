@@ -48,8 +48,8 @@ HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
 #endif
 }
 
-/// In each 16-bit half, the two products of the unsigned bytes of `a` and the signed bytes of `b`. They saturate, so `a`
-/// must keep to seven bits or `b` to ±64.
+/// In each 16-bit half, the two products of the unsigned bytes of `a` and the signed bytes of `b`. They saturate, so
+/// `a` must keep to seven bits or `b` to ±64.
 HWY_INLINE Int32s byte_pairs(Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX3
   return Int32s{_mm512_maddubs_epi16(a.raw, b.raw)};

@@ -109,10 +109,7 @@ void pack_words(Filters& filters, const std::vector<int>& integers) {
 
 Filters::Filters(Shape profile_shape, std::span<float> weights, std::span<const float> bias, Cell cell_kind,
                  Encoding input_encoding, double input_bound)
-    : shape(profile_shape),
-      count(int(weights.size() / shape.cells())),
-      cell(cell_kind),
-      input(input_encoding) {
+    : shape(profile_shape), count(int(weights.size() / shape.cells())), cell(cell_kind), input(input_encoding) {
   // Inputs and weights are as fine as they can be while no sum overflows.
   const double room = kLargestSum / double(shape.cells());
   const double input_levels =

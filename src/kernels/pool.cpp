@@ -44,9 +44,8 @@ HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t
       for (size_t tap = 0; tap < span.size(); ++tap, row += in_row) {
         const Shorts word = hn::LoadU(ShortTag(), row);
         const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), weights[tap]));
-        unrolled<kPlanes>([&](size_t plane) {
-          sums[plane] = add_where(hn::TestBit(word, bits[plane]), sums[plane], weight);
-        });
+        unrolled<kPlanes>(
+            [&](size_t plane) { sums[plane] = add_where(hn::TestBit(word, bits[plane]), sums[plane], weight); });
       }
       unrolled<kPlanes>([&](size_t plane) { hn::Store(sums[plane], ShortTag(), out + plane * stride + x); });
     }

@@ -143,7 +143,8 @@ Wiring learn_by_trace(const Patterns& patterns, const TraceSettings& settings, b
       cells.see(active);
       continue;
     }
-    for (const auto& answer : answers[size_t(frame.pattern) * Patterns::kVariants + random.below(Patterns::kVariants)]) {
+    for (const auto& answer :
+         answers[size_t(frame.pattern) * Patterns::kVariants + random.below(Patterns::kVariants)]) {
       if (const size_t input = patterns.simple_cell(answer, frame.place); input != SIZE_MAX) active.push_back(input);
     }
     for (const size_t input : active) seen[input] = true;

@@ -11,7 +11,8 @@ namespace hfm {
 void Wiring::pool(const float* responses, float* signature) const {
   std::fill_n(signature, cells, 0);
   for (size_t simple = 0; simple < cell_of.size(); ++simple) {
-    if (const int cell = cell_of[simple]; cell != kUnwired) signature[cell] = std::max(signature[cell], responses[simple]);
+    if (const int cell = cell_of[simple]; cell != kUnwired)
+      signature[cell] = std::max(signature[cell], responses[simple]);
   }
 }
 

@@ -13,7 +13,8 @@ void LayerSettings::declare(Settings& settings) {
   settings.choice("competition", competition, {"wtm", "none"}, "Winner-takes-most between the planes, or none");
   settings.real("gamma", gamma, 0, 1, "Strength of the competition: at 1 only the winner fires");
   settings.real("theta", theta, -1000, 1000, "The least response that fires");
-  settings.real("faint", faint, 0, 0.9, "Training raises theta to silence this share, by strength, of the responses to clean views");
+  settings.real("faint", faint, 0, 0.9,
+                "Training raises theta to silence this share, by strength, of the responses to clean views");
   settings.choice("pooling", pooling, {"gaussian", "max", "global-max", "none"}, "How complex cells pool");
   settings.real("sigma", sigma, 0.17, 32, "Standard deviation of Gaussian pooling, in input cells");
   settings.whole("width", width, 0, 8192, "Output cells across; 0 follows from the ratio");

@@ -14,7 +14,8 @@ struct FieldPlace {
   static FieldPlace draw(int shift, double octaves, Random& random);
 };
 
-/// `object`, made `width` pixels wide and then placed, on a field of one grey level. What lies outside the field is cut off.
+/// `object`, made `width` pixels wide and then placed, on a field of one grey level. What lies outside the field is cut
+/// off.
 Image on_field(const Image& object, Shape field, uint8_t background, int width, FieldPlace placement);
 
 }  // namespace hfm

@@ -59,12 +59,14 @@ struct Protocol {
     auto tested = first_views(source, settings.views);
     std::set<std::string> taught;
     for (const std::vector<size_t>& images : teachers) taught.insert(template_source->label(images.front()));
-    const size_t kept_out = std::erase_if(tested, [&](const auto& images) { return taught.contains(source.label(images.front())); });
+    const size_t kept_out =
+        std::erase_if(tested, [&](const auto& images) { return taught.contains(source.label(images.front())); });
     std::erase_if(tested, [&](const auto& images) { return images.size() <= size_t(settings.examples); });
     if (tested.size() < 2) {
-      refuse("{}: the test needs two classes of more than {} images, beside the {} that give the templates; see "
-             "invariance.template_classes",
-             source.name(), settings.examples, kept_out);
+      refuse(
+          "{}: the test needs two classes of more than {} images, beside the {} that give the templates; see "
+          "invariance.template_classes",
+          source.name(), settings.examples, kept_out);
     }
     classes = tested.size();
     std::vector<Showing> tests;
@@ -83,14 +85,17 @@ struct Protocol {
   }
 };
 
-std::vector<Image> fields_of(const Source& source, std::span<const Showing> showings, const InvarianceOptions& options) {
+std::vector<Image> fields_of(const Source& source, std::span<const Showing> showings,
+                             const InvarianceOptions& options) {
   InputSettings own_size = options.recipe.input;
   own_size.width = own_size.height = 0;
   std::vector<size_t> images;
   for (const Showing& showing : showings) images.push_back(showing.image);
   std::vector<Image> fields(showings.size());
   const auto unreadable = source.read(images, own_size, [&](size_t place, Image object) {
-    fields[place] = on_field(with_mask(std::move(object), options.recipe.views), options.recipe.input.shape(), uint8_t(options.invariance.background), options.invariance.object, showings[place].placement);
+    fields[place] =
+        on_field(with_mask(std::move(object), options.recipe.views), options.recipe.input.shape(),
+                 uint8_t(options.invariance.background), options.invariance.object, showings[place].placement);
   });
   if (!unreadable.empty()) refuse("{}: {}: {}", source.name(), source.id(unreadable[0].index), unreadable[0].reason);
   return fields;
@@ -126,7 +131,8 @@ Features signatures_of(const Features& planes, const Network& network, const std
   Features signatures({1, 1, int(length)}, Encoding::real, planes.rows);
   const Features output = network.forward(planes, std::max(top - 1, 0), top);
   parallel_for(planes.rows, [&](size_t row) {
-    wiring ? wiring->pool(output.real_row(row), signatures.real_row(row)) : output.values(row, signatures.real_row(row));
+    wiring ? wiring->pool(output.real_row(row), signatures.real_row(row))
+           : output.values(row, signatures.real_row(row));
     standardise({signatures.real_row(row), length});
   });
   return signatures;
@@ -179,8 +185,11 @@ void check_invariance(const Source& source, const InvarianceOptions& options) {
   [[maybe_unused]] const Protocol protocol(source, options);
   if (options.invariance.pooling == TemplatePooling::wired) {
     if (options.trace.bootstrap > 0) refuse("trace.bootstrap needs invariance.pooling = learned or shuffled");
-  } else if (recipe.layers.size() < 2 || recipe.layers.back().cell != Cell::rbf || recipe.layers.back().sizes != 1 || recipe.layers.back().competition != Competition::none) {
-    refuse("learned pooling needs a last layer of rbf cells in one size and with no competition, such as preset hmax with layer2.sizes = 1");
+  } else if (recipe.layers.size() < 2 || recipe.layers.back().cell != Cell::rbf || recipe.layers.back().sizes != 1 ||
+             recipe.layers.back().competition != Competition::none) {
+    refuse(
+        "learned pooling needs a last layer of rbf cells in one size and with no competition, such as preset hmax with "
+        "layer2.sizes = 1");
   }
 }
 
@@ -208,7 +217,8 @@ InvarianceResult invariance(const Group& group, const Source& source, const Inva
     std::optional<Wiring> wiring;
     if (learns_pooling) {
       if (network.encoding(top - 1) != Encoding::activity) refuse("learned pooling needs activities below it");
-      const Patterns patterns(network.layer_at(top), options.recipe.layers.back().planes, options.trace.noise, options.seed);
+      const Patterns patterns(network.layer_at(top), options.recipe.layers.back().planes, options.trace.noise,
+                              options.seed);
       const bool shuffled = options.invariance.pooling == TemplatePooling::shuffled;
       wiring = learn_by_trace(patterns, options.trace, shuffled, options.seed);
       result.purity = purity_of(*wiring, network.shape(top).plane_cells());

@@ -47,8 +47,8 @@ struct InvarianceResult {
   double roc_area = 0;  ///< The mean over the tested classes.
   size_t classes = 0, images = 0;
   size_t signature_cells = 0;
-  /// With learned pooling: the share of the primal simple cells that lie in the cell which holds most of their template,
-  /// counting one template for each cell.
+  /// With learned pooling: the share of the primal simple cells that lie in the cell which holds most of their
+  /// template, counting one template for each cell.
   std::optional<double> purity;
   Image example;  ///< A test image as it was placed. On rank 0 alone.
 

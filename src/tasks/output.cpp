@@ -35,16 +35,17 @@ std::string content_digest(const Path& path) {
 void refuse_to_replace_input(const Path& path, const Destination& destination) {
   std::error_code ignored;
   for (const Path& input : destination.inputs) {
-    if (fs::equivalent(input, path, ignored)) refuse("{} is an input, so it cannot be written; choose another name", path.string());
+    if (fs::equivalent(input, path, ignored))
+      refuse("{} is an input, so it cannot be written; choose another name", path.string());
   }
 }
 
 void write_record(const Path& path, const Provenance& provenance, const std::string& content = "") {
   nlohmann::ordered_json record{{"format", 1},
-                                      {"hfm", version()},
-                                      {"command", provenance.command},
-                                      {"key", provenance.key()},
-                                      {"made_from", provenance.facts}};
+                                {"hfm", version()},
+                                {"command", provenance.command},
+                                {"key", provenance.key()},
+                                {"made_from", provenance.facts}};
   if (!content.empty()) record["content"] = content;
   write_file(path, record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
@@ -106,7 +107,8 @@ FileOutput::FileOutput(const Group& group, Destination destination, Provenance p
     const nlohmann::json record = read_record(record_path);
     refuse_to_replace_input(path, destination_);
     refuse_to_replace_input(record_path, destination_);
-    if (!destination_.force && record.is_null() && fs::exists(record_path)) refuse_to_replace(record_path, record, provenance_);
+    if (!destination_.force && record.is_null() && fs::exists(record_path))
+      refuse_to_replace(record_path, record, provenance_);
     if (!fs::exists(path)) {
       // Announced first, so that a kill just after the file is written does not leave it looking like someone else's.
       write_record(record_path, provenance_);

@@ -12,8 +12,8 @@ namespace hfm {
 
 /// Where a task writes.
 struct Destination {
-  Path path;           ///< Empty for no output.
-  bool force = false;  ///< Replace what other settings or inputs made.
+  Path path;                 ///< Empty for no output.
+  bool force = false;        ///< Replace what other settings or inputs made.
   std::vector<Path> inputs;  ///< Files that are never replaced, even by force.
   explicit operator bool() const { return !path.empty(); }
 };

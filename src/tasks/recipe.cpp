@@ -53,7 +53,8 @@ void Recipe::apply(const std::vector<Assignment>& assignments) {
     if (assignment.key == "network.layers" && file != assignment.origin) depth_file = file;
     if (layers.size() < kMostLayers && assignment.key.starts_with(fmt::format("layer{}.", layers.size() + 1))) {
       if (!depth_file.empty() && file == depth_file) {
-        refuse("{}: this is for layer {}, but network.layers is {} above; remove one of the two", assignment.origin, layers.size() + 1, layers.size());
+        refuse("{}: this is for layer {}, but network.layers is {} above; remove one of the two", assignment.origin,
+               layers.size() + 1, layers.size());
       }
       set_depth(layers.size() + 1);
     }

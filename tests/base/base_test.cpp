@@ -14,7 +14,8 @@ namespace {
 TEST(Text, NaturalOrder) {
   std::vector<std::string> names{"s10", "s2/10.png", "s2/9.png", "s02", "a", "s2", "s99999999999999999999999"};
   std::ranges::sort(names, natural_less);
-  EXPECT_THAT(names, testing::ElementsAre("a", "s02", "s2", "s2/9.png", "s2/10.png", "s10", "s99999999999999999999999"));
+  EXPECT_THAT(names,
+              testing::ElementsAre("a", "s02", "s2", "s2/9.png", "s2/10.png", "s10", "s99999999999999999999999"));
 }
 
 TEST(Text, NumbersAreWholeCells) {

@@ -34,7 +34,11 @@ def test_the_installed_program_runs_the_demo_and_a_job(prefix, tmp_path):
 
 
 def test_so_does_the_debian_package(hfm, tmp_path):
-    if not shutil.which("dpkg-shlibdeps") or not shutil.which("cpack", path="/usr/bin") or (ROOT / ".environment").exists():
+    if (
+        not shutil.which("dpkg-shlibdeps")
+        or not shutil.which("cpack", path="/usr/bin")
+        or (ROOT / ".environment").exists()
+    ):
         pytest.skip("needs a build on Debian's own libraries, and dpkg-dev")
     run("cpack", "-B", tmp_path, cwd=hfm.path.parents[1])
     (package,) = tmp_path.glob("*.deb")
@@ -46,7 +50,15 @@ def test_so_does_the_debian_package(hfm, tmp_path):
 def test_another_project_finds_the_library(hfm, prefix, tmp_path):
     cache = (hfm.path.parents[1] / "CMakeCache.txt").read_text()
     flags = "-fsanitize=address,undefined" if "HFM_SANITIZE:BOOL=ON" in cache else ""
-    run("cmake", "-S", ROOT / "tests/outside", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={flags}")
+    run(
+        "cmake",
+        "-S",
+        ROOT / "tests/outside",
+        "-B",
+        tmp_path,
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_CXX_FLAGS={flags}",
+    )
     run("cmake", "--build", tmp_path)
     assert json.loads(run(tmp_path / "outside"))["accuracy"] > 0.8
 

@@ -37,7 +37,8 @@ def in_doubles(planes, profiles, layer, shape):
     padded = np.pad(planes, [(0, 0), (side // 2, side // 2), (side // 2, side // 2)])
     height, width = planes.shape[1:]
     simple = sum(
-        np.tensordot(profiles[:, :, y, x], padded[:, y : y + height, x : x + width], 1) for y, x in np.ndindex(side, side)
+        np.tensordot(profiles[:, :, y, x], padded[:, y : y + height, x : x + width], 1)
+        for y, x in np.ndindex(side, side)
     )
     fires = (simple >= layer["gamma"] * simple.max(0) + (1 - layer["gamma"]) * layer["theta"]) & (simple.max(0) > 0)
     sigma, gauss = layer["sigma"], []
@@ -61,7 +62,9 @@ def test_features_follow_the_formulas_from_the_stored_profiles(hfm, pictures, tm
         hfm("extract", tmp_path / "images.npy", "--model", tmp_path / "m.hfm", "--layer", number, "-o", out)
         found = np.array(list(features_in(out).values())) * json.loads((out / "manifest.json").read_text())["scale"]
         profiles = stored[f"layer{number}/profiles"].astype(float)
-        expected = np.array([in_doubles(each, profiles, layers[f"layer{number}"], found.shape[2:]) for each in expected])
+        expected = np.array(
+            [in_doubles(each, profiles, layers[f"layer{number}"], found.shape[2:]) for each in expected]
+        )
         assert expected.mean() > 0.02
         assert np.abs(found - expected).mean() < 0.003
 

@@ -27,7 +27,10 @@ def test_hmax_serves_every_command_on_oblong_images(hfm, textures, tmp_path):
     assert [np.load(model)[f"layer2/profiles-{bank}"].shape for bank in (1, 4)] == [(10, 4, 4, 4), (10, 4, 16, 16)]
     assert hfm("classify", textures, "--model", model)["accuracy"] == 1
     assert hfm("annd", textures, "--model", model)["annd"] < 0.5
-    odd = write_folder(tmp_path / "odd", {"blank.png": encoded(np.zeros((60, 50), np.uint8)), "tiny.png": encoded(np.eye(3, dtype=np.uint8) * 255)})
+    odd = write_folder(
+        tmp_path / "odd",
+        {"blank.png": encoded(np.zeros((60, 50), np.uint8)), "tiny.png": encoded(np.eye(3, dtype=np.uint8) * 255)},
+    )
     hfm("extract", odd, "--model", model, "-o", tmp_path / "features")
     for signature in features_in(tmp_path / "features").values():
         assert signature.shape == (40, 1, 1)

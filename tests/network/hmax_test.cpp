@@ -111,7 +111,8 @@ TEST(HmaxIsa, GaussianPoolingServesEveryScale) {
   Network plain(small.shape);
   plain.add_layer({.planes = 3}, network.profiles(1));
   EXPECT_EQ(naive::planes_of(atlas, 0, last).cells,
-            naive::planes_of(plain.forward_scene(small.pixels.data(), small.shape, 1, {0, 0, last.width, last.height})).cells);
+            naive::planes_of(plain.forward_scene(small.pixels.data(), small.shape, 1, {0, 0, last.width, last.height}))
+                .cells);
   EXPECT_THAT(naive::planes_of(atlas, 0, {last.width, last.y, 45 - last.width, last.height}).cells, testing::Each(0));
 }
 
@@ -132,7 +133,8 @@ TEST(Hmax, BlankAndSmallImages) {
   const Network network = small_hmax(random_dots({1, 110, 110}, 1, 1), 4);
   Features blank(network.shape(0), Encoding::pixel, 1);
   std::ranges::fill(blank.bytes, 0);
-  EXPECT_THAT(naive::planes_of(network.forward(blank)).cells, testing::Each(testing::AllOf(testing::Gt(0), testing::Lt(1))));
+  EXPECT_THAT(naive::planes_of(network.forward(blank)).cells,
+              testing::Each(testing::AllOf(testing::Gt(0), testing::Lt(1))));
   EXPECT_THAT(refusal([&] { small_hmax(blank, 1); }), HasSubstr("the images are blank"));
   EXPECT_THAT(refusal([] { small_hmax(random_dots({1, 64, 200}, 1, 1), 4); }), HasSubstr("templates of 12×12"));
   EXPECT_THAT(refusal([] { small_hmax(random_dots({1, 15, 15}, 1, 1), 1); }), HasSubstr("too small"));

@@ -41,7 +41,9 @@ TEST(OutputRanks, AFileIsReplacedOnlyByItsOwnMakingOrByForce) {
 TEST(Output, AFolderKeepsFilesThatAreNotOurs) {
   const ScratchFolder folder;
   const auto claim = [&](const Path& path, const Provenance& provenance, bool force = false) {
-    return refusal([&] { FolderOutput({}, {path, force}, provenance, [](const auto& name) { return name == "ours"; }); });
+    return refusal([&] {
+      FolderOutput({}, {path, force}, provenance, [](const auto& name) { return name == "ours"; });
+    });
   };
   EXPECT_EQ(claim(folder / "unused", kFirstRun), "not refused");
   EXPECT_FALSE(std::filesystem::exists(folder / "unused"));
