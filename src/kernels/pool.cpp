@@ -54,32 +54,43 @@ HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t
   }
 }
 
-/// Sums along the rows. Each store reaches past its row, and the next row's overwrites that.
-HWY_INLINE void sum_rows(const BitPooling& plan, const int16_t* in, size_t stride, size_t out_plane, int16_t* out) {
-  const size_t width = plan.width;
-  for (size_t left = plan.height; left > 0; --left, in += kPlanes * stride, out += width) {
-    const int16_t* weights = plan.column_weights.data();
-    int16_t* place = out;
-    for (const BitPooling::Stretch stretch : plan.stretches) {
-      std::array<Int32s, 2 * kPlanes> sums{};
-      for (int step = 0; step < stretch.steps; ++step, weights += 2 * kShorts) {
-        unrolled<2>([&](size_t half) {
-          const Int32s weight = load_pairs(weights + half * kShorts);
-          const int16_t* pairs = in + stretch.starts[half] + ptrdiff_t{2} * step;
-          unrolled<kPlanes>([&](size_t plane) {
-            sums[2 * plane + half] = add_dot2(sums[2 * plane + half], load_pairs(pairs + plane * stride), weight);
-          });
-        });
-      }
+/// Sums one stretch along every row. Each store reaches past its stretch, and a later one overwrites that.
+template <bool kInterleaved>
+HWY_INLINE void sum_stretch(BitPooling::Stretch stretch, const int16_t* weights, const int16_t* in, size_t rows,
+                            PoolStrides strides, int16_t* out) {
+  for (; rows > 0; --rows, in += strides.in_row, out += strides.out_row) {
+    Int32s sums[2 * kPlanes];
+    unrolled<2 * kPlanes>([&](size_t i) { sums[i] = hn::Zero(Int32Tag()); });
+    for (size_t step = 0; step < size_t(stretch.steps); ++step) {
+      const Int32s first_weight = load_pairs(weights + 2 * step * kShorts);
+      const Int32s second_weight = load_pairs(weights + (2 * step + 1) * kShorts);
       unrolled<kPlanes>([&](size_t plane) {
-        const Shorts second = hn::BitCast(ShortTag(), sums[2 * plane + 1]);
-        const Shorts upper_halves =
-            stretch.interleaved ? hn::OddEven(second, hn::BitCast(ShortTag(), hn::ShiftRight<16>(sums[2 * plane])))
-                                : hn::ConcatOdd(ShortTag(), second, hn::BitCast(ShortTag(), sums[2 * plane]));
-        hn::StoreU(upper_halves, ShortTag(), place + plane * out_plane);
+        const int16_t* row = in + plane * strides.in_plane + 2 * step;
+        const Int32s pairs = load_pairs(row + stretch.starts[0]);
+        sums[2 * plane] = add_dot2(sums[2 * plane], pairs, first_weight);
+        sums[2 * plane + 1] =
+            add_dot2(sums[2 * plane + 1], kInterleaved ? pairs : load_pairs(row + stretch.starts[1]), second_weight);
       });
-      place += kShorts;
     }
+    unrolled<kPlanes>([&](size_t plane) {
+      const Int32s first = settled(sums[2 * plane]);
+      const Shorts second = hn::BitCast(ShortTag(), settled(sums[2 * plane + 1]));
+      const Shorts upper_halves = kInterleaved ? hn::OddEven(second, hn::BitCast(ShortTag(), hn::ShiftRight<16>(first)))
+                                               : hn::ConcatOdd(ShortTag(), second, hn::BitCast(ShortTag(), first));
+      hn::StoreU(upper_halves, ShortTag(), out + plane * strides.out_plane);
+    });
+  }
+}
+
+/// The last stretch goes first, since it spills into the next row.
+HWY_INLINE void sum_rows(const BitPooling& plan, const int16_t* in, size_t stride, size_t out_plane, int16_t* out) {
+  const PoolStrides strides{kPlanes * stride, stride, plan.width, out_plane};
+  const int16_t* weights = plan.column_weights.data() + plan.column_weights.size();
+  for (size_t index = plan.stretches.size(); index-- > 0;) {
+    const BitPooling::Stretch stretch = plan.stretches[index];
+    weights -= size_t(stretch.steps) * 2 * kShorts;
+    stretch.interleaved ? sum_stretch<true>(stretch, weights, in, plan.height, strides, out + index * kShorts)
+                        : sum_stretch<false>(stretch, weights, in, plan.height, strides, out + index * kShorts);
   }
 }
 
@@ -141,31 +152,50 @@ HWY_FLATTEN void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, P
 }
 
 void gauss_over_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out) {
+  // A whole plane goes through each step, so that no load has to wait for the store just before it.
+  const size_t height = plan.rows.spans.size();
+  const size_t stride = round_up<size_t>(plan.in_width, kLanes);
+  const size_t sums_size = height * stride + 2 * plan.margin;
   thread_local Buffer<float> storage;
-  storage.resize(std::max(storage.size(), round_up<size_t>(plan.in_width, kLanes) + plan.width + kLanes));
-  float* const column_sums = storage.data();
-  float* const results = column_sums + round_up<size_t>(plan.in_width, kLanes);
+  storage.resize(std::max(storage.size(), sums_size + height * plan.width + kLanes));
+  std::fill_n(storage.begin(), sums_size, 0);  // What lies outside a row gets a weight of 0, so it must be finite.
+  float* const column_sums = storage.data() + plan.margin;
+  float* const results = storage.data() + sums_size;
   for (size_t plane = planes.begin; plane < planes.end; ++plane) {
-    for (size_t y = 0; y < plan.rows.spans.size(); ++y) {
+    for (size_t y = 0; y < height; ++y) {
       for (size_t x = 0; x < plan.in_width; x += kLanes) {
         Reals sum = reals(0);
         const float* row = in + plane * strides.in_plane + plan.rows.spans[y].begin * strides.in_row + x;
         for (const double weight : plan.rows.weights[y]) {
           sum = sum + hn::LoadU(RealTag(), std::exchange(row, row + strides.in_row)) * reals(float(weight));
         }
-        hn::Store(sum, RealTag(), column_sums + x);
+        if (x + kLanes > plan.in_width) sum = hn::IfThenElseZero(hn::FirstN(RealTag(), plan.in_width - x), sum);
+        hn::Store(sum, RealTag(), column_sums + y * stride + x);
       }
-      for (size_t x = 0; x < plan.width; x += kLanes) {
+    }
+    for (size_t y = 0; y < height; ++y) {
+      const float* weights = plan.column_weights.data();
+      float* place = results + y * plan.width;
+      for (const RealPooling::Stretch stretch : plan.stretches) {
         Reals sum = reals(0);
-        for (size_t at = x * plan.taps; at < (x + kLanes) * plan.taps; at += kLanes) {
-          const Reals cells = hn::GatherIndex(RealTag(), column_sums, hn::Load(Int32Tag(), &plan.columns[at]));
-          sum = sum + cells * hn::Load(RealTag(), &plan.column_weights[at]);
+        const float* first = column_sums + y * stride + stretch.start;
+        for (const float* cell = first; cell < first + stretch.steps; ++cell, weights += kLanes) {
+          Reals cells = hn::LoadU(RealTag(), cell);
+          if (stretch.pitch == 2) cells = hn::ConcatEven(RealTag(), hn::LoadU(RealTag(), cell + kLanes), cells);
+          sum = sum + cells * hn::Load(RealTag(), weights);
         }
-        const Reals fall = decay(hn::Abs(sum) * reals(-2));
-        // Adding 0 turns −0 into 0, whose sign would depend on the window.
-        hn::Store(hn::CopySign((reals(1) - fall) / (reals(1) + fall), sum + reals(0)), RealTag(), results + x);
+        hn::StoreU(sum, RealTag(), std::exchange(place, place + kLanes));
       }
-      std::copy_n(results, plan.width, out + plane * strides.out_plane + y * strides.out_row);
+    }
+    for (size_t at = 0; at < height * plan.width; at += kLanes) {
+      const Reals sum = hn::Load(RealTag(), results + at);
+      const Reals fall = decay(hn::Abs(sum) * reals(-2));
+      hn::Store(hn::CopySign((reals(1) - fall) / (reals(1) + fall), sum), RealTag(), results + at);
+    }
+    const size_t rows = strides.out_row == plan.width ? 1 : height;
+    for (size_t y = 0; y < rows; ++y) {
+      std::copy_n(results + y * plan.width, height / rows * plan.width,
+                  out + plane * strides.out_plane + y * strides.out_row);
     }
   }
 }

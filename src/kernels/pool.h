@@ -29,7 +29,8 @@ struct BitPooling {
   struct Stretch {
     int steps = 0;
     std::array<int, 2> starts{};
-    bool interleaved = false;  ///< The two hold the even and odd outputs, not the first and second half.
+    bool interleaved =
+        false;  ///< The two hold the even and odd outputs, not the first and second half, and read the same inputs.
   };
 
   BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
@@ -50,10 +51,16 @@ void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides
 struct RealPooling {
   RealPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
 
+  /// One vector of a row's outputs: the sum of `steps` vectors of inputs, `pitch` apart, times their weights.
+  struct Stretch {
+    int steps = 0, start = 0, pitch = 1;
+  };
+
   PoolAxis rows;
-  size_t width, in_width, taps = 0;
-  Buffer<int32_t> columns;       ///< For each vector of outputs and each tap: the input column of each lane.
-  Buffer<float> column_weights;  ///< Likewise.
+  size_t width, in_width;
+  std::vector<Stretch> stretches;
+  Buffer<float> column_weights;
+  size_t margin = 0;  ///< How far the stretches read outside a row.
 };
 
 void pool_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out);

@@ -2,6 +2,7 @@
 #include <climits>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 #include "kernels/filters.h"
 #include "kernels/pool.h"
@@ -28,12 +29,23 @@ BitPooling::Stretch plan_stretch(const PoolAxis& columns, size_t first, bool int
   each_lane(columns, first, interleaved, [&](size_t half, int lane, size_t output) {
     stretch.starts[half] = std::min(stretch.starts[half], int(columns.spans[output].begin) - 2 * lane);
   });
+  if (interleaved) stretch.starts.fill(std::ranges::min(stretch.starts));
   each_lane(columns, first, interleaved, [&](size_t half, int lane, size_t output) {
     const int reach = int(columns.spans[output].end) - 2 * lane - stretch.starts[half];
     stretch.steps = std::max(stretch.steps, divide_up(reach, 2));
   });
   std::ranges::replace(stretch.starts, INT_MAX, 0);
   return stretch;
+}
+
+RealPooling::Stretch plan_real_stretch(std::span<const Range> spans, int pitch) {
+  int start = INT_MAX;
+  int end = INT_MIN;
+  for (size_t lane = 0; lane < spans.size(); ++lane) {
+    start = std::min(start, int(spans[lane].begin) - pitch * int(lane));
+    end = std::max(end, int(spans[lane].end) - pitch * int(lane));
+  }
+  return {end - start, start, pitch};
 }
 
 }  // namespace
@@ -73,15 +85,20 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
 RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, double sigma, int input_width)
     : rows(row_axis), width(column_axis.spans.size()), in_width(size_t(input_width)) {
   const auto lanes = size_t(vector_lanes());
-  for (const Range span : column_axis.spans) taps = std::max(taps, span.size());
-  columns.resize(round_up(width, lanes) * taps);
-  column_weights.resize(columns.size());
-  for (size_t at = 0; at < columns.size(); ++at) {
-    const size_t output = at / (lanes * taps) * lanes + at % lanes;
-    const size_t tap = at / lanes % taps;
-    const bool used = output < width && tap < column_axis.spans[output].size();
-    columns[at] = used ? int32_t(column_axis.spans[output].begin + tap) : 0;
-    column_weights[at] = used ? float(column_axis.weights[output][tap] / gauss_norm(sigma)) : 0;
+  for (size_t first = 0; first < width; first += lanes) {
+    const auto spans = std::span(column_axis.spans).subspan(first, std::min(lanes, width - first));
+    const Stretch& stretch = stretches.emplace_back(std::min(plan_real_stretch(spans, 1), plan_real_stretch(spans, 2),
+                                                             [](auto a, auto b) { return a.steps < b.steps; }));
+    margin = std::max(margin, round_up(size_t(stretch.steps) + 2 * lanes, lanes));
+    const size_t table = column_weights.size();
+    column_weights.resize(table + size_t(stretch.steps) * lanes);
+    std::fill(column_weights.begin() + ptrdiff_t(table), column_weights.end(), 0);
+    for (size_t lane = 0; lane < spans.size(); ++lane) {
+      auto step = size_t(int(spans[lane].begin) - stretch.pitch * int(lane) - stretch.start);
+      for (const double weight : column_axis.weights[first + lane]) {
+        column_weights[table + step++ * lanes + lane] = float(weight / gauss_norm(sigma));
+      }
+    }
   }
 }
 

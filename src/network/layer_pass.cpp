@@ -164,7 +164,10 @@ void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const 
   const bool rounded = !on_bits && layer_.output.encoding == Encoding::activity;
   thread_local Buffer<float> storage;
   float* const values = rounded ? at_least(storage, cells) : reinterpret_cast<float*>(output);
-  if (!on_bits) std::fill_n(values, cells, kUnset);
+  // Maxima build on what is there, and smaller scales leave gaps. Any other step writes every cell.
+  const bool preset =
+      !on_bits && (steps_.size() > 1 || (!steps_.front().reals && layer_.settings.pooling != Pooling::none));
+  if (preset) std::fill_n(values, cells, kUnset);
   if (on_bits && steps_.size() > 1) std::fill_n(output, cells, 0);
 
   Image image;
@@ -189,7 +192,7 @@ void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const 
   if (rounded) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): the values are not negative, and lround would not vectorise.
     for (size_t i = 0; i < cells; ++i) output[i] = uint8_t(int(std::clamp(values[i], 0.0F, 1.0F) * 127 + 0.5F));
-  } else if (!on_bits) {
+  } else if (preset) {
     for (size_t i = 0; i < cells; ++i) values[i] = values[i] == kUnset ? 0 : values[i];
   }
 }

@@ -206,7 +206,7 @@ std::vector<Combination> Job::combinations() const {
     // Naming a layer adds it, so a swept depth has the last word.
     const auto swept_end = assignments.rend() - ptrdiff_t(root.assignments.size());
     const auto depth = std::ranges::find(assignments.rbegin(), swept_end, "network.layers", &Assignment::key);
-    if (depth != swept_end) assignments.push_back(Assignment(*depth));
+    if (depth != swept_end) std::rotate(depth.base() - 1, depth.base(), assignments.end());
   }
   return all;
 }

@@ -77,7 +77,7 @@ def test_the_man_page_has_every_option_of_the_help(hfm, prefix):
         ("hfm cla", "classify"),
         ("hfm synth s", "scenes"),
         ("hfm train --clu", "--clutter"),
-        ("hfm synth toy --se", "--set --seed"),
+        ("hfm synth views --se", "--set --seed"),
         ("hfm train --preset b", "bax2007"),
         ("hfm train --set layer1.ga", "layer1.gamma="),
         ("hfm train pho", ""),
