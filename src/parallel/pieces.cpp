@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -48,6 +50,42 @@ Outcome attempt(const PieceWork& work, size_t index, const Group& team) {
   }
 }
 
+/// The pieces that are not yet dealt out, by family.
+class PieceQueue {
+ public:
+  explicit PieceQueue(const std::vector<size_t>& families) : families_(families) {}
+
+  void add(size_t index) {
+    std::deque<size_t>& family = waiting_[family_of(index)];
+    if (family.empty()) unbegun_.push_back(family_of(index));
+    family.push_back(index);
+  }
+
+  /// The next piece for a rank that has just done `last`.
+  size_t take(size_t last) {
+    auto family = last == kNoPiece ? waiting_.end() : waiting_.find(family_of(last));
+    if (family == waiting_.end() && !unbegun_.empty()) {
+      family = waiting_.find(unbegun_.front());
+      unbegun_.pop_front();
+    }
+    if (family == waiting_.end()) {
+      family = std::ranges::max_element(waiting_, {}, [](const auto& each) { return each.second.size(); });
+    }
+    if (family == waiting_.end()) return kNoPiece;
+    const size_t index = family->second.front();
+    family->second.pop_front();
+    if (family->second.empty()) waiting_.erase(family);
+    return index;
+  }
+
+ private:
+  size_t family_of(size_t index) const { return families_.empty() ? 0 : families_[index]; }
+
+  const std::vector<size_t>& families_;
+  std::map<size_t, std::deque<size_t>> waiting_;
+  std::deque<size_t> unbegun_;
+};
+
 /// Rank 0's record of the pieces: which are left, and the results of the others.
 class Ledger {
  public:
@@ -62,6 +100,7 @@ class Ledger {
         items_done += piece.items.size();
       } else {
         pending_.push_back(index);
+        queue_.add(index);
       }
     }
     if (items_done > 0) note(fmt::format("{}: resuming after {} of {}", work.title, items_done, work.items));
@@ -85,9 +124,10 @@ class Ledger {
 
   /// Records a team's outcome, and returns the next piece for it.
   size_t trade(Outcome outcome) {
+    const size_t last = outcome.index;
     const bool going = record(std::move(outcome));
     const std::scoped_lock lock(guard_);
-    return going && dealt_ < pending_.size() ? pending_[dealt_++] : kNoPiece;
+    return going ? queue_.take(last) : kNoPiece;
   }
 
   /// Throws the failure, if there was one, and otherwise hands over the results.
@@ -133,7 +173,7 @@ class Ledger {
   size_t count_;
   std::vector<std::optional<std::string>> results_;
   std::vector<size_t> pending_;
-  size_t dealt_ = 0;
+  PieceQueue queue_{work_.families};
   Failure failure_;
   std::optional<Progress> progress_;
   std::mutex guard_;

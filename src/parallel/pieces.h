@@ -26,6 +26,10 @@ struct PieceWork {
   /// Above that, they form teams of about this size (at least this, where there are enough), which take turns.
   int team_size = 1;
 
+  /// Optional: a number for each piece. A rank that takes from the queue stays with one family while it lasts, then
+  /// begins a new one, and joins another rank's only at the end. What a family's pieces share is then made once.
+  std::vector<size_t> families;
+
   /// Does one piece, with the team that was given it. What the team's first rank returns is the piece's result.
   std::function<std::string(const Piece&, const Group& team)> compute;
 

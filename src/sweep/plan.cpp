@@ -139,20 +139,27 @@ std::string Plan::name(const SweepCell& cell) const {
   return choices_text(all);
 }
 
+std::vector<size_t> Plan::families(const std::vector<size_t>& indices) const {
+  std::map<std::tuple<std::string_view, uint64_t, int>, size_t> numbers;
+  std::vector<size_t> found;
+  for (const size_t index : indices) {
+    const SweepCell& cell = cells[index];
+    found.push_back(
+        numbers.try_emplace({setups[cell.setup].network_key, cell.seed, cell.fold}, numbers.size()).first->second);
+  }
+  return found;
+}
+
 std::vector<size_t> Plan::work_order(const std::vector<size_t>& indices, size_t workers) const {
   const auto effort = [&](size_t index) { return setups[cells[index].setup].effort; };
   std::vector<size_t> longest_first = indices;
   std::ranges::stable_sort(longest_first, std::greater(), effort);
   std::vector<std::vector<size_t>> families;
-  std::map<std::tuple<std::string_view, uint64_t, int>, size_t> family_of;
+  const std::vector<size_t> family_of = this->families(longest_first);
   std::set<std::string_view> seen;
-  for (const size_t index : longest_first) {
-    const SweepCell& cell = cells[index];
-    if (!seen.insert(cell.key).second) continue;
-    const auto [place, is_new] =
-        family_of.try_emplace({setups[cell.setup].network_key, cell.seed, cell.fold}, families.size());
-    if (is_new) families.emplace_back();
-    families[place->second].push_back(index);
+  for (size_t place = 0; place < longest_first.size(); ++place) {
+    if (family_of[place] == families.size()) families.emplace_back();
+    if (seen.insert(cells[longest_first[place]].key).second) families[family_of[place]].push_back(longest_first[place]);
   }
   std::vector<size_t> order;
   // A few families at a time, so that their stages are still in the cache.

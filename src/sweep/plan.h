@@ -41,6 +41,8 @@ struct Plan {
   /// The cells at these indices, each key once, in the order in which `workers` should take them: long ones first,
   /// and neighbours from different networks, so that the workers do not all learn the same one.
   std::vector<size_t> work_order(const std::vector<size_t>& indices, size_t workers) const;
+  /// For each of these cells a number, from 0 in order of appearance, that it shares with those of the same network.
+  std::vector<size_t> families(const std::vector<size_t>& indices) const;
   /// Divides the cells among the tasks of an array. It depends on the plan alone, not on what is done.
   std::vector<std::vector<size_t>> shards(size_t count) const;
 };

@@ -25,7 +25,8 @@ class CellRunner {
         left[piece.index] = attempt(cells[piece.index], team, yielding) ? 0 : 1;
         return std::string();
       };
-      run_pieces(group_, {.title = "cells", .items = cells.size(), .compute = compute});
+      run_pieces(group_,
+                 {.title = "cells", .items = cells.size(), .families = plan_.families(cells), .compute = compute});
     } else if (!cells.empty()) {
       const size_t mine = size_t(group_.rank()) * cells.size() / ranks;
       const Group team = group_.split(int(mine));

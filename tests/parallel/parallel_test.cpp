@@ -104,6 +104,16 @@ TEST(PiecesRanks, ABusyRankTakesNoMore) {
   EXPECT_TRUE(!world.is_root() || taken <= 1);
 }
 
+TEST(Pieces, ARankStaysWithOneFamily) {
+  std::string joined;
+  std::vector<size_t> order;
+  PieceWork work = counting(15, joined);
+  work.families = {7, 2, 7, 2, 7};
+  work.finished = [&](const Piece& piece, const std::string& /*result*/) { order.push_back(piece.index); };
+  run_pieces({}, work);
+  EXPECT_THAT(order, testing::ElementsAre(0, 2, 4, 1, 3));
+}
+
 TEST(PiecesRanks, ResumingComputesOnlyWhatIsMissingOrTorn) {
   const Group world = Group::world();
   const ScratchFolder folder;
