@@ -1,4 +1,4 @@
-"""The commands that have no peer, as whole processes on a small and a large input, and the kernels' share of the peak."""
+"""The commands that have no peer, on a small and a large input, and the kernels' share of the peak."""
 
 from benchmarks.harness import Bench
 from benchmarks.network import benchmark_images, in_memory
