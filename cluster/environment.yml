@@ -25,6 +25,7 @@ dependencies:
   - libdeflate
   - zlib
   - libutf8proc
+  - libiconv
   - gtest
   - gmock
   - python

@@ -12,5 +12,5 @@ scripts/check_includes.py
 
 # Clang reads each folder as one unit, so that it parses the libraries' headers once for each.
 cmake -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_UNITY_BUILD=ON --log-level=WARNING >/dev/null
-run-clang-tidy -p build/lint -quiet -j "$(nproc)" -config-file .clang-tidy >build/lint/log 2>&1 ||
+run-clang-tidy -p build/lint -quiet -j "$(nproc)" >build/lint/log 2>&1 ||
   { grep -A3 -E 'error:|warning:' build/lint/log; exit 1; }
