@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the other scripts share: getting the libraries, and building. Source it from the top of the checkout.
+# What the other scripts share: getting the libraries, building and testing. Source it from the top of the checkout.
 
 build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libarmadillo-dev libopenblas-openmp-dev
   libboost-serialization-dev libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev libxxhash-dev
@@ -66,4 +66,10 @@ build() {
     return 1
   fi
   cmake --build build --parallel "$(nproc)" --target "$@" >&2
+}
+
+# Runs every test on the build in this folder.
+run_tests() {
+  ctest --test-dir "$1" --output-on-failure --parallel "$(nproc)"
+  HFM_PROGRAM=$1/bin/hfm "$HFM_PYTHON" -m pytest tests/commands -q -rs --numprocesses 2 --dist loadfile --durations 10
 }

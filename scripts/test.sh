@@ -8,5 +8,4 @@ source scripts/dependencies.sh
 get_dependencies "${build_packages[@]}" "${test_packages[@]}"
 if ((EUID == 0)); then install_debian_packages "${optional_test_packages[@]}" || true; fi
 build all
-ctest --test-dir build --output-on-failure --parallel "$(nproc)"
-"$HFM_PYTHON" -m pytest tests/commands -q -rs --numprocesses 2 --dist loadfile --durations 10
+run_tests build

@@ -132,7 +132,7 @@ std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t ro
     if (other != column) others.push_back(other);
   }
   if (others.empty() || rows == 0) return {};
-  std::ranges::stable_partition(others, [&](size_t other) { return !is_unnamed(header[other]); });
+  std::stable_partition(others.begin(), others.end(), [&](size_t other) { return !is_unnamed(header[other]); });
   const std::vector<std::string> labels = cells_of_column(csv, column);
   const bool are_images = kind_of_name(id_of(0)) == NameKind::image;
   std::string fault;
