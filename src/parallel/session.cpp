@@ -48,9 +48,10 @@ void bind_to(const std::vector<int>& processors) {
 }
 
 /// Whether mpirun bound this rank although nobody asked it to. With one or two ranks it gives each a single core.
+/// OpenMPI 5 does not tell its ranks what was asked.
 bool bound_by_default() {
   const bool asked = is_set("OMPI_MCA_hwloc_base_binding_policy") || is_set("OMPI_MCA_rmaps_base_mapping_policy");
-  return is_set("OMPI_MCA_orte_bound_at_launch") && !asked;
+  return environment_number("OMPI_COMM_WORLD_SIZE") <= 2 && !asked;
 }
 
 }  // namespace

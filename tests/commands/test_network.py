@@ -132,6 +132,7 @@ def test_inspect_draws_profiles_and_planes(hfm, pictures, model, tmp_path):
 
 def test_a_rank_bound_to_one_core_gets_the_cores_for_its_threads(hfm):
     alone = hfm("doctor")["binding"][0]["cores"]
+    assert hfm("doctor", ranks=1)["binding"][0]["cores"] == alone
     bound = hfm("doctor", "--threads", 2, ranks=1, env={"OMPI_MCA_hwloc_base_binding_policy": "core"})
     assert bound["binding"][0]["cores"] == alone
 
