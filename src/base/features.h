@@ -29,6 +29,13 @@ struct RawAllocator {
 template <class T>
 using Buffer = std::vector<T, RawAllocator<T>>;
 
+/// Scratch space that only ever grows.
+template <class T>
+T* at_least(Buffer<T>& storage, size_t size) {
+  if (storage.size() < size) storage.resize(size);
+  return storage.data();
+}
+
 /// The items from `begin` up to, but without, `end`.
 struct Range {
   size_t begin = 0, end = 0;

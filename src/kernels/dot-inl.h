@@ -16,7 +16,6 @@ using Int32Tag = hn::ScalableTag<int32_t>;
 using Int32s = hn::Vec<Int32Tag>;
 constexpr int kLanes = int(hn::MaxLanes(Int32Tag()));
 constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3_DL;
-constexpr int kRegisters = kLanes == 16 ? 32 : 16;
 
 // The additions are in assembly, because GCC copies a sum to another register and back around each intrinsic.
 

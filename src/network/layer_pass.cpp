@@ -20,12 +20,6 @@ void in_shares(size_t count, bool divide, Work work) {
   parallel_for(shares, [&](size_t share) { work(share_of(count, share, shares)); });
 }
 
-template <class T>
-T* at_least(Buffer<T>& storage, size_t size) {
-  storage.resize(std::max(storage.size(), size));
-  return storage.data();
-}
-
 PlaneView part_of(const PlaneView& whole, Window window, Encoding encoding) {
   return {whole.data + (size_t(window.y) * whole.row_stride + size_t(window.x)) * cell_bytes(encoding),
           {whole.shape.planes, window.height, window.width},

@@ -18,10 +18,9 @@ PlaneView view_of(const uint8_t* data, Shape shape) { return {data, shape, size_
 void run_passes(const std::vector<LayerPass>& passes, PlaneView input, uint8_t* output, bool divide) {
   thread_local std::array<Buffer<uint8_t>, 2> between;
   for (size_t i = 0; i + 1 < passes.size(); ++i) {
-    Buffer<uint8_t>& planes = between[i % 2];
-    planes.resize(std::max(planes.size(), passes[i].output_shape().cells() * sizeof(float)));
-    passes[i].run(input, planes.data(), divide);
-    input = view_of(planes.data(), passes[i].output_shape());
+    uint8_t* const planes = at_least(between[i % 2], passes[i].output_shape().cells() * sizeof(float));
+    passes[i].run(input, planes, divide);
+    input = view_of(planes, passes[i].output_shape());
   }
   passes.back().run(input, output, divide);
 }
