@@ -17,20 +17,23 @@ using Int32s = hn::Vec<Int32Tag>;
 constexpr int kLanes = int(hn::MaxLanes(Int32Tag()));
 constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3_DL;
 
-// The additions are in assembly, because GCC copies a sum to another register and back around each intrinsic.
-
-/// Adds the 16-bit halves of each lane separately.
-HWY_INLINE Int32s add_in_halves(Int32s sum, Int32s term) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm("vpaddw %1, %0, %0" : "+v"(sum.raw) : "v"(term.raw));
-  return sum;
+/// In each lane, the two products of the signed 16-bit halves of `a` and `b`.
+HWY_INLINE Int32s dot2(Int32s a, Int32s b) {
+#if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX3
+  return Int32s{_mm512_madd_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return Int32s{_mm256_madd_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_X86
+  return Int32s{_mm_madd_epi16(a.raw, b.raw)};
 #else
-  const hn::Repartition<int16_t, Int32Tag> halves;
-  return hn::BitCast(Int32Tag(), hn::BitCast(halves, sum) + hn::BitCast(halves, term));
+  const auto low = [](Int32s pair) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pair)); };
+  return low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
 #endif
 }
 
-/// Adds to each lane of `sum` the two products of the signed 16-bit halves of `a` and `b`.
+// The additions are in assembly, because GCC copies a sum to another register and back around each intrinsic.
+
+/// Adds `dot2` to `sum`.
 HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL
   asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
@@ -39,11 +42,8 @@ HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
   decltype(sum.raw) products;
   asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(products) : "v"(a.raw), "v"(b.raw));
   return sum;
-#elif HWY_ARCH_X86
-  return sum + Int32s{_mm_madd_epi16(a.raw, b.raw)};
 #else
-  const auto low = [](Int32s pair) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pair)); };
-  return sum + low(a) * low(b) + hn::ShiftRight<16>(a) * hn::ShiftRight<16>(b);
+  return sum + dot2(a, b);
 #endif
 }
 
@@ -66,8 +66,20 @@ HWY_INLINE Int32s byte_pairs(Int32s a, Int32s b) {
 #endif
 }
 
-/// Adds to each lane of `sum` its two signed 16-bit halves in `pairs`.
-HWY_INLINE Int32s add_halves(Int32s sum, Int32s pairs) { return add_dot2(sum, pairs, hn::Set(Int32Tag(), 0x10001)); }
+/// Adds `byte_pairs` to the 16-bit halves of `sum`.
+HWY_INLINE Int32s add_pairs_in_halves(Int32s sum, Int32s a, Int32s b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  decltype(sum.raw) pairs;
+  asm("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sum.raw), "=&v"(pairs) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  const hn::Repartition<int16_t, Int32Tag> halves;
+  return hn::BitCast(Int32Tag(), hn::BitCast(halves, sum) + hn::BitCast(halves, byte_pairs(a, b)));
+#endif
+}
+
+/// The sum of the two signed 16-bit halves of each lane.
+HWY_INLINE Int32s widened_halves(Int32s pairs) { return dot2(pairs, hn::Set(Int32Tag(), 0x10001)); }
 
 /// Adds to each lane of `sum` the four products of the unsigned bytes of `a` and the signed bytes of `b`.
 /// Without VNNI it has the limits of `byte_pairs`.
@@ -76,7 +88,7 @@ HWY_INLINE Int32s add_dot4(Int32s sum, Int32s a, Int32s b) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
 #else
-  return add_halves(sum, byte_pairs(a, b));
+  return add_dot2(sum, byte_pairs(a, b), hn::Set(Int32Tag(), 0x10001));
 #endif
 }
 

@@ -2,107 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/error.h"
+#include "kernels/isa.h"
+#include "kernels/rounding.h"
 
 namespace hfm {
 namespace {
 
 constexpr double kLargestSum = 2147483647;
 
-/// Rounds so that the sum stays as near as it can: a profile of zero mean then still ignores flat areas.
-void round_keeping_sum(std::span<const float> weights, double step, std::span<int> out) {
-  std::vector<double> loss(weights.size());
-  for (size_t i = 0; i < weights.size(); ++i) {
-    out[i] = int(std::lround(weights[i] / step));
-    loss[i] = weights[i] / step - out[i];
-  }
-  const long missing = std::lround(std::accumulate(loss.begin(), loss.end(), 0.0));
-  const int direction = missing > 0 ? 1 : -1;
-  for (long left = std::labs(missing); left > 0; --left) {
-    const auto worst = direction > 0 ? std::ranges::max_element(loss) : std::ranges::min_element(loss);
-    out[size_t(worst - loss.begin())] += direction;
-    *worst -= direction;
-  }
-}
-
-/// Covers a profile with few words: planes in full words first, and the planes left over with their neighbours along
-/// a row, or down a column where the row has run out. Returns the cell of the profile for each part of each tap's
-/// word, or −1.
-std::vector<int> lay_out_taps(Filters& filters) {
+std::vector<Cover> covers_of(const Filters& filters, std::span<const int> weights, double input_levels) {
   const Shape shape = filters.shape;
-  const int bits = 32 / filters.cells_in_word();
-  std::vector<int> cells;
-  const auto add_sheet = [&](int first, int planes, int y_run, int x_run, Range columns) {
-    if (columns.size() == 0) return;
-    std::vector<Slot>& sheet = filters.sheets.emplace_back();
-    for (int i = 0; i < filters.cells_in_word(); ++i) {
-      sheet.push_back({first + i % planes, i / planes % y_run, i / planes % x_run});
-    }
-    for (int y = 0; y < shape.height; y += y_run) {
-      for (int x = int(columns.begin); x < int(columns.end); x += x_run) {
-        uint32_t used = 0;
-        for (size_t i = 0; i < sheet.size(); ++i) {
-          const bool inside = y + sheet[i].y < shape.height;
-          cells.push_back(inside ? (sheet[i].plane * shape.height + y + sheet[i].y) * shape.width + x + sheet[i].x
-                                 : -1);
-          if (inside) used |= ((1U << bits) - 1) << (i * size_t(bits));
-        }
-        filters.taps.push_back({int(filters.sheets.size()) - 1, y, x, int32_t(used)});
-      }
-    }
-  };
-  for (int first = 0, planes = filters.cells_in_word(); first < shape.planes; first += planes) {
-    while (first + planes > shape.planes) planes /= 2;
-    const int run = filters.cells_in_word() / planes;
-    const auto whole_runs = size_t(shape.width - shape.width % run);
-    add_sheet(first, planes, 1, run, {0, whole_runs});
-    add_sheet(first, planes, run, 1, {whole_runs, size_t(shape.width)});
+  const auto [least, most] = std::ranges::minmax(weights);
+  const bool activities = filters.input == Encoding::activity;
+  // Without VNNI, the product of two pairs of bytes saturates unless the cells keep to seven bits.
+  const bool bytes = activities || (filters.input == Encoding::pixel && has_vnni() && !filters.needs_energy() &&
+                                    std::max(-least, most) <= INT8_MAX);
+  std::vector<Cover> covers{Cover(shape, weights, bytes ? 4 : 2, false)};
+  // A sliding cover has no sheets of the input itself, which a patch's energy needs.
+  if (shape.height == 1 || filters.needs_energy()) return covers;
+  const int gap = widest_gap_in_columns(shape, weights);
+  if (activities && has_vnni() && gap <= INT8_MAX) {
+    covers.emplace_back(shape, weights, 4, true);
+  } else if (gap <= INT16_MAX && 2 * input_levels <= INT16_MAX) {
+    covers.emplace_back(shape, weights, 2, true);
   }
-  return cells;
-}
-
-std::vector<int> safe_runs(std::span<const int32_t> words, size_t profiles) {
-  std::vector<int> runs{0};
-  std::vector<int> reach(4 * profiles);  // For each profile: both halves of the word, upwards and downwards.
-  const auto add_tap = [&](size_t first) {
-    for (size_t part = 0; part < 4 * profiles; ++part) {
-      const int weight = int(uint32_t(words[first + part / 4]) << (24 - part % 4 * 8)) >> 24;
-      reach[part / 2 * 2 + (weight < 0 ? 1 : 0)] += 127 * std::abs(weight);
-    }
-  };
-  for (size_t first = 0; first < words.size(); first += profiles, ++runs.back()) {
-    add_tap(first);
-    if (std::ranges::max(reach) <= INT16_MAX) continue;
-    std::ranges::fill(reach, 0);
-    add_tap(first);
-    runs.push_back(0);
-  }
-  return runs;
-}
-
-void pack_words(Filters& filters, const std::vector<int>& integers) {
-  const std::vector<int> cells = lay_out_taps(filters);
-  const auto parts = size_t(filters.cells_in_word());
-  const size_t bits = 32 / parts;
-  const auto blocks = size_t(divide_up(filters.count, vector_lanes() == 16 ? 6 : 5));
-  for (size_t index = 0; index < blocks; ++index) {
-    const Range block = share_of(size_t(filters.count), index, blocks);
-    for (size_t tap = 0; tap < filters.taps.size(); ++tap) {
-      for (size_t profile = block.begin; profile < block.end; ++profile) {
-        uint32_t word = 0;
-        for (size_t part = 0; part < parts; ++part) {
-          const int cell = cells[tap * parts + part];
-          const int weight = cell < 0 ? 0 : integers[profile * filters.shape.cells() + size_t(cell)];
-          word |= (uint32_t(weight) & ((1U << bits) - 1)) << (part * bits);
-        }
-        filters.words.push_back(int32_t(word));
-      }
-    }
-    const auto words = std::span(filters.words).last(block.size() * filters.taps.size());
-    filters.blocks.push_back({block, parts == 4 ? safe_runs(words, block.size()) : std::vector<int>()});
-  }
+  return covers;
 }
 
 }  // namespace
@@ -114,9 +40,8 @@ Filters::Filters(Shape profile_shape, std::span<float> weights, std::span<const 
   const double room = kLargestSum / double(shape.cells());
   const double input_levels =
       input == Encoding::real ? std::floor(std::min(32767.0, std::sqrt(room))) : std::round(1 / scale_of(input));
-  const double weight_levels = std::floor(std::min(cells_in_word() == 4 ? 127.0 : 32767.0, room / input_levels));
-  const bool needs_energy = cell == Cell::normalized || cell == Cell::rbf;
-  if (weight_levels < (needs_energy ? std::min(input_levels, 255.0) : 15)) {
+  const double finest = std::floor(std::min(input == Encoding::activity ? 127.0 : 32767.0, room / input_levels));
+  if (finest < (needs_energy() ? std::min(input_levels, 255.0) : 15)) {
     refuse("profiles of {}×{}×{} cells are too large", shape.planes, shape.height, shape.width);
   }
   const double unit = input_bound / input_levels;
@@ -124,33 +49,30 @@ Filters::Filters(Shape profile_shape, std::span<float> weights, std::span<const 
   input_step = float(unit);
   energy_scale = float(unit * unit / (cell == Cell::rbf ? spread : 1));
 
-  std::vector<int> integers(weights.size());
+  std::vector<int> integers;
   for (size_t index = 0; index < size_t(count); ++index) {
     const std::span<float> profile = weights.subspan(index * shape.cells(), shape.cells());
-    const std::span<int> rounded = std::span(integers).subspan(index * shape.cells(), shape.cells());
     // Templates share the steps of the activities that they were cut from, which keeps their distances exact.
     double largest = cell == Cell::rbf && input == Encoding::activity ? 1 : 1e-30F;
     for (const float weight : profile) {
       if (!std::isfinite(weight)) refuse("a profile holds a weight that is not a number");
       largest = std::max(largest, double(std::abs(weight)));
     }
-    const double step = largest / weight_levels;
-    for (size_t at = 0; at < shape.cells(); at += shape.plane_cells()) {
-      round_keeping_sum(profile.subspan(at, shape.plane_cells()), step, rounded.subspan(at, shape.plane_cells()));
-    }
+    const double levels = levels_of(profile, largest, finest);
+    const std::vector<int> rounded = round_profile(shape, profile, largest, levels);
+    integers.insert(integers.end(), rounded.begin(), rounded.end());
     double magnitudes = 0;
     double squares = 0;
-    for (size_t at = 0; at < shape.cells(); ++at) {
-      profile[at] = float(rounded[at] * step);
-      magnitudes += std::abs(profile[at]);
-      squares += double(profile[at]) * profile[at];
+    for (const float weight : profile) {
+      magnitudes += std::abs(weight);
+      squares += double(weight) * weight;
     }
     const double added = bias.empty() ? 0 : bias[index];
-    scales.push_back(float(step * unit * (cell == Cell::rbf ? 2 / spread : 1)));
-    offsets.push_back(float(cell == Cell::rbf ? -squares / spread : added));
-    if (!needs_energy) bound = std::max(bound, magnitudes * input_bound + std::abs(added));
+    scales.push_back(float(largest / levels * unit * (cell == Cell::rbf ? 2 / spread : 1)));
+    if (cell == Cell::rbf || !bias.empty()) offsets.push_back(float(cell == Cell::rbf ? -squares / spread : added));
+    if (!needs_energy()) bound = std::max(bound, magnitudes * input_bound + std::abs(added));
   }
-  pack_words(*this, integers);
+  covers = covers_of(*this, integers, input_levels);
 }
 
 }  // namespace hfm

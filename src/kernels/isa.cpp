@@ -37,4 +37,6 @@ const std::string& instruction_set() {
   return name;
 }
 
+bool has_vnni() { return instruction_set() == kBestFirst.front().name; }
+
 }  // namespace hfm

@@ -9,4 +9,9 @@ namespace hfm {
 /// first dispatch.
 const std::string& instruction_set();
 
+/// The 32-bit lanes of its vectors.
+int vector_lanes();
+/// Whether it sums four products of bytes in one instruction.
+bool has_vnni();
+
 }  // namespace hfm

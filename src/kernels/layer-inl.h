@@ -6,6 +6,7 @@
 #define HFM_KERNELS_LAYER_INL_H
 #endif
 
+#include <array>
 #include <utility>
 
 #include "kernels/dot-inl.h"
@@ -42,15 +43,28 @@ HWY_INLINE Vector add_where(Mask mask, Vector sum, Vector term) {
 
 /// e to the power of `x`, which is taken as no less than −80 and no more than 0. Unlike Highway's, it has no fused
 /// operation, and so gives the same bits on every instruction set.
-HWY_INLINE Reals decay(Reals x) {
-  x = hn::Min(hn::Max(x, reals(-80)), reals(0));
-  const Int32s halvings = hn::NearestInt(x * reals(1.44269504F));
-  const Reals whole = hn::ConvertTo(RealTag(), halvings);
-  const Reals rest = x - whole * reals(0.693359375F) + whole * reals(2.12194440e-4F);  // ln 2 in two parts.
-  Reals series = reals(1.0F / 720);
-  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = series * rest + reals(term);
-  return hn::BitCast(RealTag(), hn::BitCast(Int32Tag(), series) + hn::ShiftLeft<23>(halvings));
+template <size_t kCount>
+HWY_INLINE std::array<Reals, kCount> decay(std::array<Reals, kCount> x) {
+  std::array<Int32s, kCount> halvings{};
+  std::array<Reals, kCount> series{};
+  unrolled<kCount>([&](size_t i) {
+    x[i] = hn::Min(hn::Max(x[i], reals(-80)), reals(0));
+    halvings[i] = hn::NearestInt(x[i] * reals(1.44269504F));
+    const Reals whole = hn::ConvertTo(RealTag(), halvings[i]);
+    x[i] = x[i] - whole * reals(0.693359375F) + whole * reals(2.12194440e-4F);  // ln 2 in two parts.
+    series[i] = reals(1.0F / 720);
+  });
+  // Several vectors at once, since each step waits for the one before.
+  static constexpr std::array kTerms{1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F};
+  unrolled<kTerms.size()>(
+      [&](size_t term) { unrolled<kCount>([&](size_t i) { series[i] = series[i] * x[i] + reals(kTerms[term]); }); });
+  unrolled<kCount>([&](size_t i) {
+    series[i] = hn::BitCast(RealTag(), hn::BitCast(Int32Tag(), series[i]) + hn::ShiftLeft<23>(halvings[i]));
+  });
+  return series;
 }
+
+HWY_INLINE Reals decay(Reals x) { return decay(std::array{x})[0]; }
 
 }  // namespace hfm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

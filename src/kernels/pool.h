@@ -8,6 +8,9 @@
 
 namespace hfm {
 
+/// Gaussian pooling takes this many planes through its loops together.
+constexpr size_t kPlanesAtOnce = 4;
+
 /// Which simple cells each complex cell pools, along one axis.
 struct PoolAxis {
   std::vector<Range> spans;
@@ -22,7 +25,7 @@ struct PoolStrides {
 /// Gaussian pooling of the bits of a contest into activities, in 16-bit integers: down the columns, along the rows,
 /// then tanh. The rounding does not depend on where a window lies, nor on the instruction set.
 struct BitPooling {
-  static constexpr size_t kPlanesAtOnce = 4;
+  static constexpr size_t kCountIndices = 128;
   static constexpr double kTanhRange = 3.2;  ///< Beyond it, tanh rounds to 1.
 
   /// Two vectors of a row's outputs, each the sum of `steps` vectors of pairs of inputs times their weights.
@@ -42,10 +45,17 @@ struct BitPooling {
   Buffer<int16_t> column_weights;
   size_t margin = 0;  ///< How far the stretches read outside a row.
   int headroom = 1;   ///< The sums are kept this many times smaller than the range of tanh needs.
+
+  /// Where each output pools the 3×3 cells around its own, it follows from counts of bits. This is then the sum for
+  /// each index 16 × (3 × centre + above and below) + 5 × (left and right) + corners. Otherwise it is empty.
+  Buffer<int16_t> sum_for_counts;
+  Buffer<uint8_t> has_left;  ///< With those: all ones for each output, but 0 for the first of a row.
 };
 
 /// Pools the planes from `planes.begin`, a multiple of kPlanesAtOnce.
 void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
+/// What `pool_bits` does for a plan that has `sum_for_counts`.
+void pool_bits_by_counts(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
 
 /// The same pooling for responses, in floats.
 struct RealPooling {
@@ -56,8 +66,9 @@ struct RealPooling {
     int steps = 0, start = 0, pitch = 1;
   };
 
-  PoolAxis rows;
   size_t width, in_width;
+  std::vector<Range> row_spans;
+  std::vector<float> row_weights;
   std::vector<Stretch> stretches;
   Buffer<float> column_weights;
   size_t margin = 0;  ///< How far the stretches read outside a row.

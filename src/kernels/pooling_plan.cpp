@@ -4,7 +4,7 @@
 #include <numbers>
 #include <span>
 
-#include "kernels/filters.h"
+#include "kernels/isa.h"
 #include "kernels/pool.h"
 
 namespace hfm {
@@ -48,6 +48,28 @@ RealPooling::Stretch plan_real_stretch(std::span<const Range> spans, int pitch) 
   return {end - start, start, pitch};
 }
 
+bool pools_own_neighbours(const PoolAxis& axis) {
+  const size_t size = axis.spans.size();
+  for (size_t at = 0; at < size; ++at) {
+    if (axis.spans[at].begin != std::max<size_t>(at, 1) - 1 || axis.spans[at].end != std::min(at + 2, size))
+      return false;
+    const std::vector<double>& weights = axis.weights[at];
+    if (weights[std::min<size_t>(at, 1)] != 1) return false;
+  }
+  return size >= 3;
+}
+
+/// The general kernel's arithmetic, for each count of bits. The weights are those of the centre and beside it.
+Buffer<int16_t> sums_for_counts(std::array<long, 2> down, std::array<long, 2> across) {
+  Buffer<int16_t> sums(BitPooling::kCountIndices);
+  for (long index = 0; index < long(sums.size()); ++index) {
+    const long middle = index / 16 / 3 * down[0] + index / 16 % 3 * down[1];
+    const long sides = index % 16 / 5 * down[0] + index % 16 % 5 * down[1];
+    sums[size_t(index)] = int16_t((middle * across[0] + sides * across[1]) >> 16);
+  }
+  return sums;
+}
+
 }  // namespace
 
 BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width)
@@ -60,6 +82,16 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
   const double column_scale = 65536.0 * 32768 / (kTanhRange * headroom * norm * row_scale);
   for (const std::vector<double>& weights : rows.weights) {
     for (const double weight : weights) row_weights.push_back(int32_t(std::lround(weight * row_scale)) * 0x10001);
+  }
+
+  if (pools_own_neighbours(rows) && pools_own_neighbours(columns)) {
+    const auto rounded = [](const PoolAxis& axis, double scale) {
+      return std::array{std::lround(scale), std::lround(axis.weights[0][1] * scale)};
+    };
+    sum_for_counts = sums_for_counts(rounded(rows, row_scale), rounded(columns, column_scale));
+    has_left.resize(height * width + 4 * size_t(vector_lanes()) + 1);
+    for (size_t at = 0; at < has_left.size(); ++at) has_left[at] = at % width == 0 ? 0 : 255;
+    return;
   }
 
   const auto pairs = 2 * size_t(vector_lanes());
@@ -83,7 +115,10 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
 }
 
 RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, double sigma, int input_width)
-    : rows(row_axis), width(column_axis.spans.size()), in_width(size_t(input_width)) {
+    : width(column_axis.spans.size()), in_width(size_t(input_width)), row_spans(row_axis.spans) {
+  for (const std::vector<double>& weights : row_axis.weights) {
+    for (const double weight : weights) row_weights.push_back(float(weight));
+  }
   const auto lanes = size_t(vector_lanes());
   for (size_t first = 0; first < width; first += lanes) {
     const auto spans = std::span(column_axis.spans).subspan(first, std::min(lanes, width - first));

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "kernels/correlate.h"
 #include "kernels/targets.h"
@@ -17,16 +16,22 @@ namespace hfm::HWY_NAMESPACE {
 namespace {
 
 /// Short rows are common, and a call to memcpy for each would cost more than the copying.
-HWY_INLINE void copy_row(const uint8_t* from, size_t count, float /*step*/, uint8_t* to) {
-  constexpr size_t kChunk = 16;
+template <class Integer>
+HWY_INLINE void copy_row(const uint8_t* from, size_t count, float /*step*/, Integer* to) {
+  const hn::CappedTag<Integer, 16> tag;
+  constexpr size_t kChunk = hn::MaxLanes(tag);
   if (count < kChunk) {
-    std::memcpy(to, from, count);
+    std::copy_n(from, count, to);
     return;
   }
-  const hn::Full128<uint8_t> tag;
   for (size_t at = 0; at < count; at += kChunk) {
     const size_t start = std::min(at, count - kChunk);
-    hn::StoreU(hn::LoadU(tag, from + start), tag, to + start);
+    const auto bytes = hn::LoadU(hn::Rebind<uint8_t, decltype(tag)>(), from + start);
+    if constexpr (sizeof(Integer) == 1) {
+      hn::StoreU(bytes, tag, to + start);
+    } else {
+      hn::StoreU(hn::PromoteTo(tag, bytes), tag, to + start);
+    }
   }
 }
 
@@ -35,58 +40,91 @@ HWY_INLINE void copy_row(const float* from, size_t count, float step, uint16_t* 
   for (size_t at = 0; at < count; ++at) to[at] = uint16_t(int(from[at] * inverse + std::copysign(0.5F, from[at])));
 }
 
-template <class Stored, class Integer, int kParts>
-void pack(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* sheets) {
-  const Filters& filters = *plan.filters;
+/// Copies the input into its border of zeros, so that the next steps can ignore rows. The planes are `size` apart.
+template <class Stored, class Integer>
+void add_border(const Correlation& plan, const PlaneView& input, int top, int left, size_t size, Integer* bordered) {
   const size_t stride = plan.in_stride;
-  const size_t size = plan.sheet_size;
-
-  // First the input with its border of zeros, so that the packing can ignore rows.
-  thread_local Buffer<Integer> storage;
-  storage.resize(std::max(storage.size(), size * size_t(input.shape.planes) + kParts * (stride + 1)));
-  Integer* const padded = storage.data();
-  std::fill_n(padded, size * size_t(input.shape.planes), 0);
+  std::fill_n(bordered, size * size_t(input.shape.planes), 0);
   const int first_column = std::max(left, 0);
   const int columns = std::min(left + int(stride), input.shape.width) - first_column;
   const int first_row = std::max(top, 0);
-  const int rows = std::min(top + plan.height + filters.shape.height - 1, input.shape.height) - first_row;
+  const int rows = std::min(top + plan.height + plan.filters->shape.height - 1, input.shape.height) - first_row;
   const size_t row_stride = input.row_stride;
-  const float step = filters.input_step;
+  const float step = plan.filters->input_step;
   for (size_t plane = 0; plane < size_t(input.shape.planes); ++plane) {
     const Stored* from = reinterpret_cast<const Stored*>(input.data) + plane * input.plane_stride +
                          size_t(first_row) * row_stride + first_column;
-    Integer* to = padded + plane * size + size_t(first_row - top) * stride + (first_column - left);
+    Integer* to = bordered + plane * size + size_t(first_row - top) * stride + (first_column - left);
     for (int y = 0; y < rows; ++y, from += row_stride, to += stride) copy_row(from, size_t(columns), step, to);
   }
+}
 
-  for (const std::vector<Slot>& sheet : filters.sheets) {
+/// Each store reaches past its row, and the next row overwrites that.
+template <class Integer>
+void subtract_rows(const Correlation& plan, const Integer* bordered, size_t size, Integer* differences) {
+  const hn::ScalableTag<Integer> tag;
+  const auto raise = hn::Set(tag, Integer(sizeof(Integer) == 1 ? Cover::kByteRaise : 0));
+  const auto planes = size_t(plan.filters->shape.planes);
+  const size_t stride = plan.in_stride;
+  const size_t sheet_size = plan.sheet_size;
+  for (const Correlation::Difference rows : plan.differences) {
+    for (size_t x = 0; x < stride; x += hn::MaxLanes(tag)) {
+      const Integer* from = bordered + x;
+      Integer* to = differences + rows.term * planes * sheet_size + rows.to + x;
+      for (size_t plane = 0; plane < planes; ++plane, from += size, to += sheet_size) {
+        hn::StoreU(hn::LoadU(tag, from + rows.from) - hn::LoadU(tag, from + rows.less) + raise, tag, to);
+      }
+    }
+  }
+}
+
+template <class Integer>
+void interleave(const Correlation& plan, const Integer* planes, int32_t* sheets) {
+  constexpr size_t kParts = 4 / sizeof(Integer);
+  const hn::ScalableTag<Integer> tag;
+  const size_t size = plan.sheet_size;
+  for (const std::vector<Slot>& sheet : plan.cover->sheets) {
     std::array<const Integer*, kParts> parts{};
     for (size_t i = 0; i < kParts; ++i) {
-      parts[i] = padded + size_t(sheet[i].plane) * size + size_t(sheet[i].y) * stride + sheet[i].x;
+      parts[i] = planes + size_t(sheet[i].plane) * size + size_t(sheet[i].y) * plan.in_stride + sheet[i].x;
     }
-    for (size_t at = 0; at < size; at += kLanes) {
-      const auto part = [&](size_t i) {
-        return hn::PromoteTo(Int32Tag(), hn::LoadU(hn::Rebind<Integer, Int32Tag>(), parts[i] + at));
-      };
-      Int32s word = part(0) | hn::ShiftLeft<32 / kParts>(part(1));
-      if constexpr (kParts == 4) word = word | hn::ShiftLeft<16>(part(2)) | hn::ShiftLeft<24>(part(3));
-      hn::Store(word, Int32Tag(), sheets + at);
+    for (size_t at = 0; at < size; at += hn::MaxLanes(tag)) {
+      const auto part = [&](size_t i) { return hn::LoadU(tag, parts[i] + at); };
+      auto* const words = reinterpret_cast<Integer*>(sheets + at);
+      if constexpr (kParts == 4) {
+        hn::StoreInterleaved4(part(0), part(1), part(2), part(3), tag, words);
+      } else {
+        hn::StoreInterleaved2(part(0), part(1), tag, words);
+      }
     }
     sheets += size;
   }
 }
 
+template <class Stored, class Integer>
+HWY_FLATTEN void pack(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* sheets) {
+  constexpr size_t kSpare = 4 * size_t{kLanes};
+  thread_local Buffer<Integer> storage;
+  Integer* const planes = at_least(storage, plan.sheet_size * size_t(plan.cover->planes) + 4 * (plan.in_stride + 1));
+  if (plan.cover->slides()) {
+    const size_t size = round_up((plan.in_rows + 1) * plan.in_stride + kSpare, kSpare);
+    thread_local Buffer<Integer> more_storage;
+    Integer* const bordered = at_least(more_storage, size * size_t(input.shape.planes));
+    add_border<Stored>(plan, input, top, left, size, bordered);
+    subtract_rows(plan, bordered, size, planes);
+  } else {
+    add_border<Stored>(plan, input, top, left, plan.sheet_size, planes);
+  }
+  interleave(plan, planes, sheets);
+}
+
 }  // namespace
 
 void pack_any(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* sheets) {
-  switch (plan.filters->input) {
-    case Encoding::pixel:
-      return pack<uint8_t, uint8_t, 2>(plan, input, top, left, sheets);
-    case Encoding::activity:
-      return pack<uint8_t, uint8_t, 4>(plan, input, top, left, sheets);
-    case Encoding::real:
-      return pack<float, uint16_t, 2>(plan, input, top, left, sheets);
-  }
+  const auto chosen = plan.filters->input == Encoding::real ? pack<float, uint16_t>
+                      : plan.cover->parts == 4              ? pack<uint8_t, uint8_t>
+                                                            : pack<uint8_t, uint16_t>;
+  chosen(plan, input, top, left, sheets);
 }
 
 int lanes_in_vector() { return kLanes; }
@@ -103,8 +141,7 @@ HWY_EXPORT(lanes_in_vector);
 int vector_lanes() { return HFM_KERNEL(lanes_in_vector)(); }
 
 void pack_sheets(const Correlation& plan, const PlaneView& input, int top, int left, Buffer<int32_t>& sheets) {
-  sheets.resize(std::max(sheets.size(), plan.sheet_size * plan.filters->sheets.size()));
-  HFM_KERNEL(pack_any)(plan, input, top, left, sheets.data());
+  HFM_KERNEL(pack_any)(plan, input, top, left, at_least(sheets, plan.sheet_size * plan.cover->sheets.size()));
 }
 
 }  // namespace hfm

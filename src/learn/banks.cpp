@@ -1,5 +1,6 @@
 #include "learn/banks.h"
 
+#include "kernels/rounding.h"
 #include "learn/imprint.h"
 #include "learn/learn.h"
 
@@ -21,7 +22,10 @@ std::vector<Profiles> learn_banks(const Network& below, const LayerSettings& lay
     } else if (layer.profiles == ProfileKind::hmax_gabor) {
       banks.push_back(hmax_gabors(one.planes, {below.shape(number - 1).planes, one.size, one.size}));
     } else {
-      banks.push_back(learn_profiles(one, number, learn, input, seed));
+      Profiles& learned = banks.emplace_back(learn_profiles(one, number, learn, input, seed));
+      for (int index = 0; index < learned.count; ++index) {
+        coarsen_profile(learned.shape, {learned.profile(index), learned.shape.cells()}, below.encoding(number - 1));
+      }
     }
   }
   return banks;

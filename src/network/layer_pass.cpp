@@ -118,17 +118,16 @@ void LayerPass::run_on_bits(const Step& step, const int32_t* sheets, uint8_t* ou
   uint16_t* const bits = at_least(storage, divide_up<size_t>(planes, 16) * plan.plane_size);
   // The contest joins the planes, so threads take bands of rows for it, and planes for the pooling.
   in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_bits(plan, sheets, groups, bits); });
-  constexpr size_t kUnit = BitPooling::kPlanesAtOnce;
   const PoolStrides strides{plan.out_stride, plan.plane_size, size_t(shape_.width), shape_.plane_cells()};
-  in_shares(divide_up(planes, kUnit), divide, [&](Range units) {
-    pool_bits(*step.bits, bits, strides, {units.begin * kUnit, std::min(units.end * kUnit, planes)},
+  in_shares(divide_up(planes, kPlanesAtOnce), divide, [&](Range units) {
+    pool_bits(*step.bits, bits, strides, {units.begin * kPlanesAtOnce, std::min(units.end * kPlanesAtOnce, planes)},
               output + step.place);
   });
 }
 
 void LayerPass::run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const {
   const Correlation& plan = step.correlation;
-  const size_t blocks = plan.filters->blocks.size();
+  const size_t blocks = plan.cover->blocks.size();
   if (layer_.settings.pooling == Pooling::global_max && step.maxima.empty()) {
     in_shares(blocks, divide, [&](Range some) { correlate_to_maxima(plan, sheets, some, output + step.place); });
     return;
