@@ -104,10 +104,13 @@ void write_file(const Path& path, std::string_view bytes) {
   file.commit();
 }
 
-void remove_unfinished_files(const Path& folder) {
+void remove_unfinished_files(const Path& folder, std::chrono::hours least_age) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.path().filename().string().starts_with(kUnfinished)) std::filesystem::remove(entry.path(), ignored);
+    if (!entry.path().filename().string().starts_with(kUnfinished)) continue;
+    const auto latest = std::filesystem::file_time_type::clock::now() - least_age;
+    if (least_age.count() == 0 || entry.last_write_time(ignored) < latest)
+      std::filesystem::remove(entry.path(), ignored);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -59,8 +60,8 @@ class AtomicFile {
 std::string read_file(const Path& path, uint64_t limit = UINT64_MAX);
 void write_file(const Path& path, std::string_view bytes);
 
-/// Removes what killed writers left in a folder. Nobody else may be writing there.
-void remove_unfinished_files(const Path& folder);
+/// Removes what killed writers left in a folder. Where others may still be writing, give the least age of such a file.
+void remove_unfinished_files(const Path& folder, std::chrono::hours least_age = {});
 
 inline std::string_view as_bytes(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
 

@@ -1,11 +1,14 @@
 #include "base/memory.h"
 
+#include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "base/error.h"
@@ -57,6 +60,17 @@ void require_memory(double bytes, std::string_view work, std::string_view remedy
              ? ""
              : fmt::format(" for each of the node's {} ranks (fewer ranks with more threads get more)", ranks_on_node),
          remedy);
+}
+
+void advise_huge_pages(void* memory, size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (std::align(kHugePage, kHugePage, memory, bytes) == nullptr) return;
+  ::madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+void keep_freed_memory(double bytes) {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, int(std::min<double>(bytes, std::numeric_limits<int>::max())));
 }
 
 }  // namespace hfm

@@ -1,12 +1,11 @@
 #include "base/settings.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/toml_entries.h"
 
 namespace hfm {
 namespace {
@@ -31,33 +30,6 @@ void by_section(const std::vector<Setting>& settings, Open open, Write write) {
     const size_t dot = key.find('.');
     if (key.substr(0, dot) != current) open(current = key.substr(0, dot));
     write(key.substr(dot + 1), setting);
-  }
-}
-
-std::string value_text(const toml::node& node, const std::string& origin) {
-  if (const auto* text = node.as_string()) return text->get();
-  if (const auto* whole = node.as_integer()) return fmt::format("{}", whole->get());
-  if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
-  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
-  const auto* list = node.as_array();
-  if (list == nullptr) refuse("{}: expected a number, a word or a list", origin);
-  std::vector<std::string> items;
-  for (const toml::node& item : *list) items.push_back(value_text(item, origin));
-  return joined(items, ",");
-}
-
-using PlacedAssignment = std::pair<toml::source_position, Assignment>;
-
-void flatten(const toml::table& table, const std::string& prefix, const std::string& file,
-             std::vector<PlacedAssignment>& out) {
-  for (const auto& [name, node] : table) {
-    const std::string key = prefix + std::string(name.str());
-    const std::string origin = fmt::format("{}, line {}", file, node.source().begin.line);
-    if (node.is_table()) {
-      flatten(*node.as_table(), key + ".", file, out);
-    } else {
-      out.emplace_back(node.source().begin, Assignment{key, value_text(node, origin), origin});
-    }
   }
 }
 
@@ -142,11 +114,12 @@ std::string Settings::toml() const {
   return out;
 }
 
-std::string Settings::json() const {
+std::string Settings::json(bool with_unsaid) const {
   std::string out;
   by_section(
       settings_, [&](std::string_view section) { out += fmt::format("{}\"{}\":{{", out.empty() ? "" : "},", section); },
       [&](std::string_view name, const Setting& setting) {
+        if (!with_unsaid && setting.unsaid && setting.unsaid == setting.get()) return;
         out += fmt::format("{}\"{}\":{}", out.back() == '{' ? "" : ",", name, literal(setting));
       });
   return out.empty() ? "{}" : "{" + out + "}}";
@@ -161,16 +134,10 @@ Assignment parse_assignment(std::string_view text) {
 }
 
 std::vector<Assignment> parse_toml_assignments(std::string_view text, const std::string& origin) {
-  std::vector<PlacedAssignment> placed;
-  try {
-    flatten(toml::parse(text), "", origin, placed);
-  } catch (const toml::parse_error& error) {
-    refuse("{}, line {}: {}", origin, error.source().begin.line, error.description());
-  }
-  std::ranges::stable_sort(placed, [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Assignment> assignments;
-  assignments.reserve(placed.size());
-  for (auto& [position, assignment] : placed) assignments.push_back(std::move(assignment));
+  for (const TomlEntry& entry : parse_toml_entries(text, origin).items) {
+    assignments.push_back({entry.key, entry.joined_text(","), entry.origin, entry.file});
+  }
   return assignments;
 }
 

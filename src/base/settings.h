@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ namespace hfm {
 struct Assignment {
   std::string key, value;
   std::string origin;  ///< For messages: the file or option that it came from.
+  std::string file;    ///< Empty unless a user wrote it in a file.
 };
 
 /// One setting, bound to the field that holds it.
@@ -22,6 +24,7 @@ struct Setting {
   bool is_text = false;  ///< Whether TOML and JSON put its value in quotes.
   std::function<std::string()> get;
   std::function<void(std::string_view)> set;  ///< Refuses a value that the setting cannot take.
+  std::optional<std::string> unsaid;          ///< See `Settings::unsaid_at`.
 };
 
 /// The settings of some options structs. Each struct has `void declare(Settings&)`, which names every field once;
@@ -47,13 +50,17 @@ class Settings {
         name, words, meaning, [&field] { return size_t(field); }, [&field](size_t index) { field = Enum(index); });
   }
 
+  /// For a setting that is newer than the file formats: `json` leaves out the one declared last while it has `value`,
+  /// so that the keys of stored cells and models stay as they were.
+  void unsaid_at(std::string value) { settings_.back().unsaid = std::move(value); }
+
   const std::vector<Setting>& all() const { return settings_; }
   /// Refuses an unknown key, suggesting the nearest.
   void assign(const Assignment& assignment) const;
   /// Every setting with its meaning.
   std::string toml() const;
   /// An object of sections, each an object of values.
-  std::string json() const;
+  std::string json(bool with_unsaid = false) const;
 
  private:
   void declare(std::string_view name, Setting setting);

@@ -17,9 +17,15 @@ std::optional<double> parse_number(std::string_view text);
 /// Orders runs of digits by their value: "2" before "10".
 bool natural_less(std::string_view left, std::string_view right);
 
+/// How many letters must be added, dropped or replaced.
+size_t edit_distance(std::string_view from, std::string_view to);
 /// The candidate that needs the fewest edits to become `word`.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
 
+/// Such as "1 image" and "3 images".
+std::string counted(size_t count, std::string_view noun);
+/// Rising numbers as runs, such as "0-3,8".
+std::string ranges_text(const std::vector<int>& numbers);
 /// Such as "45 s", "12 min" and "3.5 h".
 std::string duration_text(double seconds);
 /// Such as "12 MB" and "3.5 GB".

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 
 namespace hfm::cli {
@@ -59,7 +60,7 @@ Reply run_classify(const Invocation& invocation) {
   if (!options.output && (!labelled || result.count.images == result.first.size())) {
     reply.text = first_answers(result, *source, model);
   }
-  reply.text += fmt::format("Classified {} image{}{}\n", result.count.images, result.count.images == 1 ? "" : "s",
+  reply.text += fmt::format("Classified {}{}\n", counted(result.count.images, "image"),
                             options.output ? ", and wrote " + options.output.path.string() : "");
   if (labelled) reply.text += accuracy_lines(result.confusion);
   for (const auto& [label, images, correct] : result.confusion.classes()) {

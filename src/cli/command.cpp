@@ -79,10 +79,16 @@ uint64_t Invocation::seed() const { return uint64_t(whole("--seed", 0, (int64_t{
 Destination Invocation::destination(const std::string& name) const {
   Destination place{text(name), has("--force")};
   if (!place) return place;
-  const std::string& first = outputs_.try_emplace(std::filesystem::weakly_canonical(place.path), name).first->second;
+  std::error_code unresolved;
+  if (place.path == "-" || std::filesystem::is_other(place.path, unresolved)) {
+    refuse("{} must name a file or folder, not standard output, a pipe or a device: '{}'", name, place.path.string());
+  }
+  Path resolved = std::filesystem::weakly_canonical(place.path, unresolved);
+  if (unresolved) refuse("cannot write {}: {}", place.path.string(), unresolved.message());
+  const std::string& first = outputs_.try_emplace(std::move(resolved), name).first->second;
   if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
-  for (const char* input :
-       {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown", "--clutter"}) {
+  for (const char* input : {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown",
+                            "--clutter", "--attention"}) {
     for (const std::string& path : list(input)) place.inputs.emplace_back(path);
   }
   return place;

@@ -5,7 +5,7 @@ namespace {
 
 Reply config(const Invocation& invocation) {
   const Recipe recipe = invocation.recipe(invocation.has("--detector"));
-  return {recipe.toml(), nlohmann::ordered_json::parse(recipe.json())};
+  return {recipe.toml(), nlohmann::ordered_json::parse(recipe.json(true))};
 }
 
 const Registration kConfig({.name = "config",

@@ -1,6 +1,7 @@
 #include "tasks/detect.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "detect/box_files.h"
 
@@ -9,16 +10,23 @@ namespace {
 
 constexpr size_t kListedDetectorClasses = 50;
 
-std::string curve_table(const PrecisionRecall& scores) {
-  std::string table = "threshold,precision,recall\n";
-  for (const auto& point : scores.curve)
-    table += fmt::format("{},{},{}\n", float(point.threshold), point.precision, point.recall);
-  return table;
+/// They are often misspelt.
+void note_foreign_boxes(const DetectionScores& scores, const Model& model) {
+  size_t objects = 0;
+  std::vector<std::string> foreign;
+  for (const auto& each : scores.classes) {
+    if (std::ranges::count(model.labels, each.label) > 0 || each.average_precision > 0) continue;
+    objects += each.objects;
+    foreign.push_back(each.label);
+  }
+  if (foreign.empty() || scores.classes.size() == 1) return;
+  note(fmt::format("boxes with a label that the model lacks, such as '{}', count as missed: {}", printable(foreign[0]),
+                   objects));
 }
 
 Reply detection_reply(const DetectResult& result, const Model& model, const DetectOptions& options) {
-  Reply reply{fmt::format("{} detections in {} images, at a threshold of {:.3f}\n", result.detections,
-                          result.count.images, result.threshold),
+  Reply reply{fmt::format("{} in {}, at a threshold of {:.3f}\n", counted(result.detections, "detection"),
+                          counted(result.count.images, "image"), result.threshold),
               result.measures()};
   for (size_t label = 0; label < model.labels.size(); ++label) {
     if (result.of_label[label] > 0) reply.json["class_detections"][model.labels[label]] = result.of_label[label];
@@ -73,9 +81,10 @@ Reply detect_command(const Invocation& invocation) {
   const FileOutput curve_output(world, curve, provenance);
   const DetectResult result = detect(world, *source, model, options);
   world.on_root([&] {
-    if (curve) write_file(curve.path, curve_table(result.scores.value_or(DetectionScores()).pooled));
+    if (curve) write_file(curve.path, result.scores.value_or(DetectionScores()).pooled.csv(false));
     curve_output.finish();
   });
+  if (result.scores) note_foreign_boxes(*result.scores, model);
   return detection_reply(result, model, options);
 }
 

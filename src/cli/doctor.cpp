@@ -11,17 +11,6 @@
 namespace hfm::cli {
 namespace {
 
-/// Such as "0-3,8".
-std::string ranges_text(const std::vector<int>& numbers) {
-  std::vector<std::string> runs;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    runs.push_back(first == last ? std::to_string(numbers[first])
-                                 : fmt::format("{}-{}", numbers[first], numbers[last]));
-  }
-  return joined(runs, ",");
-}
-
 std::vector<std::string> doctor_warnings(const Group& world) {
   std::vector<std::string> warnings;
   std::vector<int> cores;

@@ -1,5 +1,6 @@
 #include "tasks/extract.h"
 
+#include "base/text.h"
 #include "cli/command.h"
 
 namespace hfm::cli {
@@ -12,8 +13,8 @@ Reply run_extract(const Invocation& invocation) {
   if (const auto layer = invocation.whole("--layer", 0, model.network.depth())) options.layer = int(*layer);
   const ExtractResult result = extract(world, *open_source(world, invocation.source_options()), model, options);
   const Shape shape = result.folder.shape;
-  return {fmt::format("{} images, each {} planes of {}×{}, written to {}", result.count.images, shape.planes,
-                      shape.width, shape.height, options.output.path.string()),
+  return {fmt::format("{}, each {} of {}×{}, written to {}", counted(result.count.images, "image"),
+                      counted(size_t(shape.planes), "plane"), shape.width, shape.height, options.output.path.string()),
           result.measures()};
 }
 

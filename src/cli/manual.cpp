@@ -78,7 +78,7 @@ Reply print_completion(const Invocation& /*invocation*/) {
     cases += fmt::format("    '{}:'*) words='{}' ;;\n", family, joined(members, " "));
   }
   std::vector<std::string> keys;
-  const auto sections = nlohmann::ordered_json::parse(make_recipe("default").json());
+  const auto sections = nlohmann::ordered_json::parse(make_recipe("default").json(true));
   for (const auto& section : sections.items()) {
     for (const auto& field : section.value().items()) keys.push_back(section.key() + "." + field.key());
   }

@@ -49,7 +49,11 @@ void refuse_unknown_word(const CLI::App& app) {
     for (const CLI::App* inner : app.get_subcommands(nullptr)) known.push_back(inner->get_name());
   }
   if (known.empty()) return;
-  refuse("'{}' has no '{}'; did you mean '{}'?", full_name(app), word, nearest_word(word, known));
+  const auto begun = std::ranges::find_if(known, [&](const std::string& each) { return each.starts_with(word); });
+  const std::string nearest = begun != known.end() ? *begun : nearest_word(word, known);
+  const bool close = nearest.starts_with(word) || edit_distance(word.substr(0, 200), nearest) <= (word.size() + 1) / 3;
+  refuse("'{}' has no '{}'; {}", full_name(app), word,
+         close ? fmt::format("did you mean '{}'?", nearest) : fmt::format("see '{} --help'", full_name(app)));
 }
 
 }  // namespace
@@ -76,7 +80,12 @@ CommandLine parse_command_line(int count, const char* const* words) {
   }
   if (count == 1) return {.text = program.help()};
   try {
-    program.parse(count, words);
+    std::vector<const char*> typed(words, words + count);
+    if (typed[1] == std::string_view("help")) {
+      typed.erase(typed.begin() + 1);
+      typed.push_back("--help");
+    }
+    program.parse(count, typed.data());
   } catch (const CLI::Success& wish) {
     std::ostringstream text;
     program.exit(wish, text, text);

@@ -1,7 +1,5 @@
 #include "cli/run.h"
 
-#include <malloc.h>
-
 #include <cmath>
 #include <numeric>
 
@@ -38,9 +36,7 @@ std::vector<size_t> wanted_cells(const Invocation& invocation, const Plan& plan)
 std::unique_ptr<Store> open_cache(const Invocation& invocation, const RunFolder& folder) {
   const double gigabytes = invocation.real("--cache-size", 0, 1e6).value_or(kDefaultCacheGigabytes);
   const double memory = std::min(kMostCacheMemory, memory_limit() / 8);
-  // Cell after cell needs the same large buffers, and the kernel would map and clear them afresh for each.
-  ::mallopt(M_MMAP_MAX, 0);
-  ::mallopt(M_TRIM_THRESHOLD, int(memory));
+  keep_freed_memory(memory);
   return bounded_store(invocation.text("--cache", folder.path() / "cache"), uint64_t(gigabytes * 1e9),
                        uint64_t(memory));
 }

@@ -1,5 +1,9 @@
 #include "tasks/train.h"
 
+#include <cctype>
+
+#include "base/log.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "detect/box_files.h"
 #include "synth/clutter.h"
@@ -22,6 +26,19 @@ std::string training_summary(const TrainResult& result, const Path& path) {
                             100 * *result.estimated_accuracy, result.held_out);
 }
 
+/// Single letters, and numbers such as 1.5 and 15, differ on purpose.
+void note_similar_labels(const std::vector<std::string>& labels) {
+  std::map<std::string, std::string_view> first_with;
+  for (const std::string& label : labels) {
+    std::string letters = lower_case(label);
+    const auto is_mark = [](uint8_t letter) { return std::isspace(letter) != 0 || std::ispunct(letter) != 0; };
+    if (label.find_first_of("0123456789") == std::string::npos) std::erase_if(letters, is_mark);
+    const auto [first, is_new] = first_with.try_emplace(letters, label);
+    if (is_new || letters.size() < 3) continue;
+    return note(printable(fmt::format("'{}' and '{}' are two classes; check the spelling", first->second, label)));
+  }
+}
+
 Reply run_train(const Invocation& invocation) {
   const Group& world = invocation.world();
   const bool detector = invocation.has("--detector");
@@ -30,13 +47,17 @@ Reply run_train(const Invocation& invocation) {
       .recipe = invocation.recipe(detector), .seed = invocation.seed(), .output = invocation.destination()};
   if (!options.output) refuse("--output needs the name of a file");
   const SharedSource source = open_source(world, invocation.source_options());
+  const bool learns_classes = detector ? !invocation.has("--boxes") : options.recipe.head.kind != HeadKind::none;
+  if (learns_classes) refuse_parts_as_classes(*source);
   options.clutter = choose_clutter(world, invocation.text("--clutter"), options.recipe.views);
   if (detector) {
     const auto boxes = invocation.has("--boxes") ? read_boxes(world, invocation.text("--boxes"), *source) : nullptr;
     const TrainDetectorResult result = train_detector(world, source, options, boxes);
+    note_similar_labels(result.model.labels);
     return {result.summary(), result.measures()};
   }
   const TrainResult result = train(world, source, options);
+  note_similar_labels(result.model.labels);
   return {training_summary(result, options.output.path), result.measures()};
 }
 

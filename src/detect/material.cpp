@@ -232,7 +232,7 @@ Material material_from_boxes(const Group& group, const Source& source, const Tru
     }
     return cuttings;
   };
-  cut_images(group, source, images, {.color = input.color, .range = input.range}, cut, material);
+  cut_images(group, source, images, input.at_own_size(input.color), cut, material);
   return material;
 }
 

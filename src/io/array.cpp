@@ -1,13 +1,11 @@
 #include "io/array.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <utility>
 
 #include "base/features.h"
+#include "base/memory.h"
 #include "io/array_file.h"
 #include "io/zip.h"
 
@@ -23,15 +21,6 @@ std::string tuple_text(std::span<const size_t> shape) {
   return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
 }
 
-/// Mapping small pages one by one would be most of the time that a large model takes to load.
-void reserve_on_huge_pages(std::string& bytes, size_t size) {
-  constexpr size_t kHugePage = 2 << 20;
-  bytes.reserve(size);
-  void* start = bytes.data();
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr)
-    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
-
 Array read_npy_member(const ByteRange& zip, const ZipMember& member) {
   std::optional<ArrayLayout> layout;
   std::string bytes;
@@ -42,7 +31,8 @@ Array read_npy_member(const ByteRange& zip, const ZipMember& member) {
       if (layout->offset > part.size() || layout->offset + size != member.size)
         refuse("its size does not agree with its shape");
       part.remove_prefix(std::exchange(layout->offset, 0));
-      reserve_on_huge_pages(bytes, size);
+      bytes.reserve(size);
+      advise_huge_pages(bytes.data(), size);
     }
     bytes += part;
   });

@@ -136,12 +136,12 @@ void read_numbers(const ArrayFile& file, Range rows, Number* out) {
   refuse("{}: holds text, not numbers", file.path().string());
 }
 
-}  // namespace
-
 bool looks_like_array(std::string_view head) {
   return head.starts_with(kNpyMagic) || (head.size() >= 8 && head[0] == 0 && head[1] == 0 && head[3] >= 1 &&
                                          head[3] <= 4 && kIdxTypes.find(head[2]) != std::string_view::npos);
 }
+
+}  // namespace
 
 bool is_array_file(const Path& path) {
   std::error_code ignored;

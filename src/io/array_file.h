@@ -35,8 +35,6 @@ struct ArrayLayout {
   void read_rows(const ByteRange& file, Range rows, void* out) const;
 };
 
-/// Whether a file's first bytes are those of a `.npy` or IDX file.
-bool looks_like_array(std::string_view head);
 /// The same for a file, plain or gzip. False for a folder, or a path that does not exist.
 bool is_array_file(const Path& path);
 

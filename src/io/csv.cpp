@@ -1,6 +1,7 @@
 #include "io/csv.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +9,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "io/bytes.h"
 
 namespace hfm {
 namespace {
@@ -29,10 +33,33 @@ std::string utf8_from_utf16(const std::string& name, std::string bytes) {
   return text;
 }
 
+std::string unpacked_text(const Path& path) {
+  const ByteFile file(path);
+  if (!file.compressed()) return read_file(path);
+  constexpr size_t kBlock = 1 << 20;
+  std::string text;
+  for (size_t size = 0; size == text.size();) {
+    require_memory(4.0 * double(size), "reading " + path.string(), "save large tables as .npy");
+    text.resize(size + kBlock);
+    text.resize(size + file.read_some(size, &text[size], kBlock));
+    size += kBlock;
+  }
+  return text;
+}
+
 /// Whether the text begins like a formula, after any apostrophes.
 bool looks_like_formula(std::string_view text) {
   const size_t first = text.find_first_not_of('\'');
   return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
+}
+
+std::string csv_cell(std::string_view text) {
+  const bool is_number = text.find_first_not_of("0123456789+-.eE") == std::string_view::npos && parse_number(text);
+  std::string cell = looks_like_formula(text) && !is_number ? "'" : "";
+  if (text.find_first_of(",;|\t\"\r\n") == std::string_view::npos && trimmed(text) == text) return cell.append(text);
+  cell.insert(0, 1, '"');
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
 }
 
 /// Whether the mark in a number such as 1,234 or 1.234 could separate thousands.
@@ -55,6 +82,8 @@ std::pair<size_t, size_t> most_frequent(const Items& items, Field field) {
 }
 
 }  // namespace
+
+CsvReader::CsvReader(const Path& path) : CsvReader(path.string(), unpacked_text(path)) {}
 
 CsvReader::CsvReader(std::string name, std::string bytes) : name_(std::move(name)), bytes_(std::move(bytes)) {
   if (bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff")) bytes_ = utf8_from_utf16(name_, bytes_);
@@ -162,6 +191,22 @@ size_t CsvReader::column(std::string_view name) const {
   refuse("{}: no column is named '{}'; the header has: {:.200}", name_, name, joined(header_, ", "));
 }
 
+void CsvReader::note_if_not_utf8() const {
+  if (std::ranges::all_of(bytes_, [](uint8_t byte) { return byte < 0x80; })) return;
+  const auto* text = reinterpret_cast<const uint8_t*>(bytes_.data());
+  if (utf8proc_decompose(text, utf8proc_ssize_t(bytes_.size()), nullptr, 0, UTF8PROC_STABLE) >= 0) return;
+  note(fmt::format("{}: is not in UTF-8, so its accented names will not match; save it as CSV in UTF-8", name_));
+}
+
+void CsvReader::fall_back_to_spaces() {
+  if (header_.size() > 1 || most_frequent(first_rows(' '), &Row::used).first < 2) return;
+  separator_ = ' ';
+  // NumPy writes a header as a comment.
+  if (bytes_.compare(top_.offset, 2, "# ") == 0) top_.offset += 2;
+  find_header();
+  restart();
+}
+
 void CsvReader::restart(bool has_header) {
   has_header_ = has_header;
   place_ = top_;
@@ -224,15 +269,6 @@ std::optional<double> cell_number(std::string_view cell) {
   std::string with_point(trimmed(cell));
   std::ranges::replace(with_point, ',', '.');
   return parse_number(with_point);
-}
-
-std::string csv_cell(std::string_view text) {
-  const bool is_number = text.find_first_not_of("0123456789+-.eE") == std::string_view::npos && parse_number(text);
-  std::string cell = looks_like_formula(text) && !is_number ? "'" : "";
-  if (text.find_first_of(",;|\t\"\r\n") == std::string_view::npos && trimmed(text) == text) return cell.append(text);
-  cell.insert(0, 1, '"');
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
 }
 
 std::string csv_row(const std::vector<std::string>& cells) {

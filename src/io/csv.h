@@ -18,8 +18,8 @@ namespace hfm {
 ///     while (csv.next()) use(csv.number(x));
 class CsvReader {
  public:
-  /// Refuses a file that is missing, empty or not text.
-  explicit CsvReader(const Path& path) : CsvReader(path.string(), read_file(path)) {}
+  /// Refuses a file that is missing, empty or not text. It may be packed with gzip.
+  explicit CsvReader(const Path& path);
   /// `name` stands in messages.
   CsvReader(std::string name, std::string bytes);
 
@@ -30,6 +30,11 @@ class CsvReader {
   std::optional<size_t> find_column(std::string_view name) const;
   /// The same, but refuses a missing column, listing those that there are.
   size_t column(std::string_view name) const;
+
+  /// For tables whose text must match names elsewhere. Excel saves plain "CSV" in the old encoding of its language.
+  void note_if_not_utf8() const;
+  /// For tables of numbers: if no separator was found, spaces part the cells, as `numpy.savetxt` writes them.
+  void fall_back_to_spaces();
 
   /// Goes back, so that `next` gives the row below the header, or with `has_header` false the first row itself.
   void restart(bool has_header = true);
@@ -75,10 +80,8 @@ class CsvReader {
 /// The number that a cell spells, with a decimal point or comma. It may be NaN or infinite.
 std::optional<double> cell_number(std::string_view cell);
 
-/// Text as one cell. It is quoted where needed, and what a spreadsheet would take for a formula gets an apostrophe in
-/// front, which CsvReader takes off again. Plain numbers stay as they are.
-std::string csv_cell(std::string_view text);
-/// One row, with its line end. Format numbers with fmt first.
+/// One row, with its line end. Cells are quoted where needed, and what a spreadsheet would take for a formula gets an
+/// apostrophe in front, which CsvReader takes off again. Plain numbers stay as they are; format them with fmt first.
 std::string csv_row(const std::vector<std::string>& cells);
 
 }  // namespace hfm

@@ -91,6 +91,18 @@ Image read_image(const Path& path, const InputSettings& input) {
   return naming(path, [&] { return decode_image(read_file(path, kMostImageBytes), input); });
 }
 
+void lay_on(Image& image, uint8_t level) {
+  if (image.mask.empty() || image.behind == level) return;
+  for (int plane = 0; plane < image.shape.planes; ++plane) {
+    uint8_t* pixels = image.plane(plane);
+    for (size_t i = 0; i < image.mask.size(); ++i) {
+      const auto shown = [clear = 255 - image.mask[i]](int behind) { return (behind * clear + 127) / 255; };
+      pixels[i] = uint8_t(std::clamp(pixels[i] - shown(image.behind) + shown(level), 0, 255));
+    }
+  }
+  image.behind = level;
+}
+
 int exif_orientation(std::string_view exif) {
   constexpr uint64_t kOrientationTag = 0x112;
   constexpr uint64_t kEntryBytes = 12;

@@ -14,8 +14,9 @@ namespace hfm {
 /// Eight-bit pixels, one plane after the other: one plane for grey, or red, green and blue.
 struct Image {
   Shape shape;
-  std::vector<uint8_t> pixels;  ///< Where there is a mask, the object already lies on black.
+  std::vector<uint8_t> pixels;  ///< Where there is a mask, the object already lies on the level `behind`.
   std::vector<uint8_t> mask;    ///< One plane, 255 on the object. Empty if the image has no transparency.
+  uint8_t behind = 0;
 
   Image() = default;
   /// A black image.
@@ -26,12 +27,13 @@ struct Image {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& shape.planes& shape.height& shape.width& pixels& mask;
+    archive& shape.planes& shape.height& shape.width& pixels& mask& behind;
   }
 };
 
 enum class Color { gray, rgb, automatic };  ///< Reading takes the last as grey; training chooses.
 enum class Fit { stretch, pad, crop };
+enum class Background { automatic, black, gray, white };  ///< Reading takes the first as black; training chooses.
 
 /// How images enter a network: the settings in `[input]`.
 struct InputSettings {
@@ -39,8 +41,16 @@ struct InputSettings {
   Color color = Color::gray;
   Fit fit = Fit::stretch;
   double range = 0;  ///< The sample of a deep image that becomes white. Reading takes the type's largest at 0.
+  double gain = 0;   ///< Multiplies the light of any image. Reading takes 1 at 0; training chooses.
+  Background background = Background::automatic;
 
   Shape shape() const { return {color == Color::rgb ? 3 : 1, height, width}; }
+  /// The level that shows through transparency.
+  uint8_t behind() const { return background == Background::white ? 255 : background == Background::gray ? 128 : 0; }
+  /// The same levels, for images that keep their size.
+  InputSettings at_own_size(Color in) const {
+    return {.color = in, .range = range, .gain = gain, .background = background};
+  }
   void declare(Settings& settings) {
     settings.whole("width", width, 0, 8192, "Width in pixels; 0 takes it from the training images");
     settings.whole("height", height, 0, 8192, "Height in pixels; 0 takes it from the training images");
@@ -49,6 +59,11 @@ struct InputSettings {
     settings.choice("fit", fit, {"stretch", "pad", "crop"}, "What happens to an image of other proportions");
     settings.real("range", range, 0, 1e30,
                   "The value that is white in deep images; 0 takes it from the training images");
+    settings.real("gain", gain, 0, 65535, "Multiplies the brightness; 0 does so only if all training images are dim");
+    settings.unsaid_at("0");
+    settings.choice("background", background, {"auto", "black", "gray", "white"},
+                    "What shows through transparency; auto is black, unless training images would vanish on it");
+    settings.unsaid_at("auto");
   }
 };
 
@@ -57,6 +72,8 @@ Image decode_image(std::string_view bytes, const InputSettings& input);
 Image read_image(const Path& path, const InputSettings& input);
 /// The mask becomes alpha.
 std::string encode_png(const Image& image);
+/// Changes the level that shows through the mask, if there is one.
+void lay_on(Image& image, uint8_t level);
 /// Shrinks by area averaging and enlarges by interpolation, the mask too.
 Image resized(const Image& image, int width, int height);
 

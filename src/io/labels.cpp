@@ -159,6 +159,7 @@ std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t ro
 std::vector<std::string> labels_in_text(const Path& path, size_t rows, const std::string& column_name,
                                         const IdOf& id_of) {
   CsvReader csv(path);
+  csv.note_if_not_utf8();
   const std::optional<size_t> column = named_label_column(csv, column_name);
   std::vector<std::string> labels;
   if (column && id_of) labels = labels_by_name(csv, *column, rows, id_of);
@@ -198,10 +199,17 @@ std::vector<std::string> read_labels(const Path& path, size_t rows, const std::s
     }
     for (std::string& label : labels) {
       if (label.size() > kMostNameBytes) refuse("a label is past the limit of {} bytes", kMostNameBytes);
-      label = with_accents(std::move(label));
+      label = typed_label(std::move(label));
     }
     return labels;
   });
+}
+
+std::string typed_label(std::string text) {
+  constexpr std::string_view kNoBreak = "\xc2\xa0";
+  if (text.find(kNoBreak) == std::string::npos) return with_accents(std::move(text));
+  for (size_t at = 0; (at = text.find(kNoBreak, at)) != std::string::npos;) text.replace(at, kNoBreak.size(), " ");
+  return with_accents(std::string(trimmed(text)));
 }
 
 bool counts_rows(const std::vector<std::string>& ids) {

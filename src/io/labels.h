@@ -18,6 +18,9 @@ using IdOf = std::function<std::string(size_t row)>;
 std::vector<std::string> read_labels(const Path& path, size_t rows, const std::string& source,
                                      const std::string& column = "", const IdOf& id_of = {});
 
+/// A label from a file that people type: accents in one form, and plain spaces for the no-break ones of web pages.
+std::string typed_label(std::string text);
+
 /// Whether these only count up from 0 or 1.
 bool counts_rows(const std::vector<std::string>& ids);
 /// Whether a column's name is empty, or what pandas calls an unnamed index once it has read it.

@@ -4,9 +4,10 @@
 
 #include "base/text.h"
 #include "io/paths.h"
+#include "io/raster.h"
 #include "io/read_limits.h"
-#include "io/reading.h"
 #include "io/shard.h"
+#include "io/stamp.h"
 #include "io/tar.h"
 
 namespace hfm {

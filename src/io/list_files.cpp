@@ -7,11 +7,13 @@
 #include "base/text.h"
 #include "io/array_file.h"
 #include "io/csv.h"
+#include "io/labels.h"
 #include "io/path_list.h"
 #include "io/paths.h"
+#include "io/raster.h"
 #include "io/read_limits.h"
-#include "io/reading.h"
 #include "io/shard.h"
+#include "io/stamp.h"
 #include "parallel/threads.h"
 
 namespace hfm {
@@ -119,6 +121,7 @@ void plan_folder(const std::string& path, bool one_of_several, const SourceOptio
 
 Shard list_from_table(const Path& path, const SourceOptions& options) {
   CsvReader csv(path);
+  csv.note_if_not_utf8();
   const std::optional<PathColumn> found = find_path_column(csv, options.path_column);
   // Asking for the missing column refuses the file, with the columns that it has.
   const auto [paths, has_header] = found ? *found : PathColumn{csv.column("path")};
@@ -128,7 +131,7 @@ Shard list_from_table(const Path& path, const SourceOptions& options) {
   csv.restart(has_header);
   Listing named;
   while (csv.next()) {
-    const Entry entry{csv.text(paths), labels ? csv.text(*labels) : "", groups ? csv.text(*groups) : ""};
+    const Entry entry{csv.text(paths), labels ? typed_label(csv.text(*labels)) : "", groups ? csv.text(*groups) : ""};
     if (entry.name.empty()) csv.reject(paths, "the path is empty");
     if (labels && entry.label.size() > kMostNameBytes) {
       csv.reject(*labels, fmt::format("the label is past the limit of {} bytes", kMostNameBytes));

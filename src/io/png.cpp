@@ -100,6 +100,11 @@ Raster decode_png(std::string_view bytes) {
 
 // libdeflate packs small images several times faster than libpng's zlib.
 std::string encode_png(const Image& image) {
+  if (image.behind != 0 && !image.mask.empty()) {
+    Image on_black = image;
+    lay_on(on_black, 0);
+    return encode_png(on_black);
+  }
   thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> packer(
       libdeflate_alloc_compressor(1), libdeflate_free_compressor);
   if (!packer) throw std::bad_alloc();

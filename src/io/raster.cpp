@@ -63,6 +63,21 @@ void lay_on_black(Image& image) {
   }
 }
 
+/// Whether all but a twentieth of a cut-out, which lies on black, is within a quarter of the range from `level`.
+bool vanishes_on(const Image& image, int level) {
+  uint64_t object = 0, visible = 0;
+  for (size_t i = 0; i < image.mask.size(); ++i) {
+    const int alpha = image.mask[i];
+    bool shows = false;
+    for (int plane = 0; plane < image.shape.planes; ++plane) {
+      shows |= 4 * std::abs(image.plane(plane)[i] - level * alpha / 255) > alpha;
+    }
+    object += uint64_t(alpha);
+    visible += shows ? uint64_t(alpha) : 0;
+  }
+  return 20 * visible < object;
+}
+
 /// The darkest and the brightest sample of a deep picture, alpha aside. Refuses samples that are no numbers.
 std::pair<double, double> sample_span(const Raster& raster) {
   std::pair span(0.0, 0.0);
@@ -103,11 +118,13 @@ Raster::Raster(uint64_t columns, uint64_t rows, int samples, SampleType sample_t
 Image to_image(Raster raster, const InputSettings& input) {
   const Storage storage = raster.storage;
   const bool premultiplied = raster.premultiplied;
-  double white = input.range > 0 ? input.range : raster.white;
+  const double gain = input.gain > 0 ? input.gain : 1;
+  double white = (input.range > 0 ? input.range : raster.white) / gain;
+  if (raster.type == SampleType::byte && gain != 1) raster = to_eight_bits<uint8_t>(raster, 255 / gain);
   if (raster.type == SampleType::word) raster = to_eight_bits<uint16_t>(raster, white);
   if (raster.type == SampleType::real) {
     const auto [darkest, brightest] = sample_span(raster);
-    if (input.range <= 0) white = usual_white(raster, brightest);
+    if (input.range <= 0) white = usual_white(raster, brightest) / gain;
     // Resampling may overshoot a little, but standardised or signed data would lose half of what it shows.
     if (darkest < -0.25 * white) refuse("the image holds values down to {:.4g}, but 0 is black", darkest);
     raster = to_eight_bits<float>(raster, white);
@@ -115,14 +132,18 @@ Image to_image(Raster raster, const InputSettings& input) {
   Image image = to_planes(raster);
   raster = {};
   if (!premultiplied) lay_on_black(image);
-  return fitted(std::move(image), input, storage);
+  image = fitted(std::move(image), input, storage);
+  lay_on(image, input.behind());
+  return image;
 }
 
 Traits traits_of(const Image& image) {
   return {.width = image.shape.width,
           .height = image.shape.height,
           .color = image.shape.planes == 3 && !std::equal(image.plane(0), image.plane(2), image.plane(1)),
-          .masked = !image.mask.empty()};
+          .masked = !image.mask.empty(),
+          .dark = vanishes_on(image, 0),
+          .pale = vanishes_on(image, 255)};
 }
 
 Traits traits_of(const Raster& raster) {

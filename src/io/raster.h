@@ -49,7 +49,7 @@ struct Raster {
 /// Refuses an image that is empty or past the limits.
 void check_image_size(uint64_t width, uint64_t height);
 
-/// Upright, in eight bits, on black, and fitted to `input`.
+/// Upright, in eight bits, on its background, and fitted to `input`.
 Image to_image(Raster raster, const InputSettings& input);
 /// Converts the colours, undoes an EXIF orientation and fits the size.
 Image fitted(Image image, const InputSettings& input, const Storage& storage = {});

@@ -30,9 +30,6 @@ class Delivery {
   std::vector<Unreadable> by_place_;
 };
 
-/// A number that changes when a file does: from its size and time, or from all its bytes. 0 for a missing file.
-uint64_t file_stamp(const Path& path, bool by_content);
-
 SharedSource open_array_source(const Group& group, const Path& path, const SourceOptions& options);
 /// Folders, images, archives or a list. `paths` are expanded already, and only rank 0's count.
 SharedSource open_file_source(const Group& group, const std::vector<std::string>& paths, const SourceOptions& options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <regex>
 #include <unordered_map>
 #include <utility>
 
@@ -28,6 +29,7 @@ class MemorySource : public Source {
   size_t size() const override { return images_.size(); }
   std::string id(size_t index) const override { return std::to_string(index); }
   std::string label(size_t index) const override { return labels_[index]; }
+  bool takes_gain() const override { return false; }
 
   std::string fingerprint() const override {
     std::call_once(digested_, [this] {
@@ -42,7 +44,11 @@ class MemorySource : public Source {
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                const Visitor& visit) const override {
-    parallel_for(indices.size(), [&](size_t place) { visit(place, fitted(images_.at(indices[place]), input)); });
+    parallel_for(indices.size(), [&](size_t place) {
+      Image image = fitted(images_.at(indices[place]), input);
+      lay_on(image, input.behind());
+      visit(place, std::move(image));
+    });
     return {};
   }
 
@@ -65,6 +71,7 @@ class SubsetSource : public Source {
   std::string label(size_t index) const override { return whole_->label(indices_[index]); }
   std::string group(size_t index) const override { return whole_->group(indices_[index]); }
   bool labels_are_folders() const override { return whole_->labels_are_folders(); }
+  bool takes_gain() const override { return whole_->takes_gain(); }
 
   /// As many images as the whole may lose, since a split can put them all in one part.
   double max_unreadable() const override {
@@ -149,11 +156,15 @@ SharedSource subset_source(SharedSource whole, std::vector<size_t> indices) {
 }
 
 Classes classes_of(const Source& source) {
+  return classes_of(source.size(), [&source](size_t index) { return source.label(index); });
+}
+
+Classes classes_of(size_t count, const std::function<std::string(size_t)>& label_of) {
   std::unordered_map<std::string, int> first_met{{"", -1}};
   Classes classes;
-  classes.of_item.reserve(source.size());
-  for (size_t index = 0; index < source.size(); ++index) {
-    const auto [label, is_new] = first_met.try_emplace(source.label(index), int(classes.names.size()));
+  classes.of_item.reserve(count);
+  for (size_t index = 0; index < count; ++index) {
+    const auto [label, is_new] = first_met.try_emplace(label_of(index), int(classes.names.size()));
     if (is_new) classes.names.push_back(label->first);
     classes.of_item.push_back(label->second);
   }
@@ -164,6 +175,24 @@ Classes classes_of(const Source& source) {
   }
   for (int& item : classes.of_item) item = item < 0 ? item : sorted_place[size_t(item)];
   return classes;
+}
+
+void refuse_parts_as_classes(const Source& source) {
+  if (!source.labels_are_folders()) return;
+  const std::regex part("(.*[-_ ])?(train(ing)?|test(ing)?|val|valid|validation|dev|eval)([-_ ]?(set|data|images))?",
+                        std::regex::icase);
+  std::vector<std::string> parts;
+  for (size_t index = 0; index < source.size(); ++index) {
+    const std::string label = source.label(index);
+    if (label.empty() || std::ranges::count(parts, label) > 0) continue;
+    if (!std::regex_match(label, part)) return;
+    parts.push_back(label);
+  }
+  if (parts.size() < 2) return;
+  refuse(
+      "{}: its folders {} are parts of a data set, not classes; name the one to learn from, or take the labels "
+      "from the paths with a label pattern",
+      source.name(), joined(parts, ", "));
 }
 
 }  // namespace hfm

@@ -45,16 +45,18 @@ struct ImageBatch {
 struct Traits {
   int width = 0, height = 0;
   bool color = false, masked = false;
-  double range = 0;  ///< The smallest usual white that holds a deep image's samples; 0 for eight bits.
+  bool dark = false, pale = false;  ///< Whether it is a cut-out that would vanish on black, and on white.
+  double range = 0;                 ///< The smallest usual white that holds a deep image's samples; 0 for eight bits.
 };
 
 /// What a sample of a source's images is like, as stored.
 struct Survey {
   int width = 0, height = 0;  ///< The median sizes.
   bool same_size = true;
-  bool color = false;  ///< Whether any image is in colour.
-  double masked = 0;   ///< The share of images that have a mask.
-  double range = 0;    ///< The value to take for white in deep images; 0 if there are none.
+  bool color = false;                             ///< Whether any image is in colour.
+  double masked = 0;                              ///< The share of images that have a mask.
+  double range = 0;                               ///< The value to take for white in deep images; 0 if there are none.
+  Background background = Background::automatic;  ///< One on which the cut-outs show, where black will not do.
 };
 
 /// A numbered collection of images. It is listed once, and any rank can then read any part of it.
@@ -75,6 +77,8 @@ class Source {
   virtual std::string group(size_t /*index*/) const { return ""; }
   /// Whether the labels are only folder names, which need not be classes.
   virtual bool labels_are_folders() const { return false; }
+  /// Whether `input.gain` applies. Images in memory are taken as they are, since most were read with it before.
+  virtual bool takes_gain() const { return true; }
   /// Changes whenever the images, their order, ids or labels do. The same on every rank.
   virtual std::string fingerprint() const = 0;
   /// The share of images that may be unreadable.
@@ -112,6 +116,10 @@ struct Classes {
   std::vector<std::string> names;
   std::vector<int> of_item;
 };
+Classes classes_of(size_t count, const std::function<std::string(size_t)>& label_of);
 Classes classes_of(const Source& source);
+
+/// Refuses a source whose classes are folders such as `train` and `test`: whoever named it meant one of those.
+void refuse_parts_as_classes(const Source& source);
 
 }  // namespace hfm

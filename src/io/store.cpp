@@ -97,15 +97,13 @@ class BoundedStore : public Store {
 
   /// Removes the oldest entries until `bytes` more fit, and returns the room that is then free.
   uint64_t make_room(uint64_t bytes) const {
+    remove_unfinished_files(folder_, kAbandoned);
     std::vector<std::tuple<std::filesystem::file_time_type, uint64_t, Path>> entries;
     uint64_t used = 0;
     std::error_code gone;
     for (const auto& entry : std::filesystem::directory_iterator(folder_, gone)) {
       const std::string name = entry.path().filename().string();
       const uint64_t size = entry.file_size(gone);
-      const auto age = std::filesystem::file_time_type::clock::now() - entry.last_write_time(gone);
-      if (!gone && name.starts_with(".hfm-unfinished-") && age > kAbandoned)
-        std::filesystem::remove(entry.path(), gone);
       if (gone || !name.starts_with(kStagePrefix) || !name.ends_with(".npz")) continue;
       entries.emplace_back(entry.last_write_time(gone), size, entry.path());
       used += size;

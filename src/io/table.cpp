@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "io/csv.h"
 #include "io/labels.h"
-#include "io/paths.h"
 
 namespace hfm {
 namespace {
@@ -114,20 +113,8 @@ ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& 
   return roles;
 }
 
-/// Without the spaces around it, of which web pages leave the no-break kind, and with accents in one form.
-std::string bare_label(std::string_view text) {
-  constexpr std::string_view kNoBreak = "\xc2\xa0";
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    text = trimmed(text);
-    if (text.starts_with(kNoBreak)) text.remove_prefix(kNoBreak.size());
-    if (text.ends_with(kNoBreak)) text.remove_suffix(kNoBreak.size());
-  }
-  return with_accents(std::string(text));
-}
-
 std::string read_label(const CsvReader& csv, const ColumnRoles& roles, size_t column) {
-  std::string label = bare_label(csv.text(column));
+  std::string label = typed_label(std::string(trimmed(csv.text(column))));
   const std::optional<double> number = cell_number(label);
   if (label.empty()) csv.reject(column, "the label is empty");
   if (number && std::isnan(*number)) csv.reject(column, fmt::format("'{}' is a missing value, not a label", label));
@@ -163,6 +150,7 @@ void check_guessed_labels(const CsvReader& csv, size_t column, const std::vector
 
 NumberTable read_table(const Path& path, const TableOptions& options) {
   CsvReader csv(path);
+  csv.fall_back_to_spaces();
   const bool headed = has_header(csv, options);
   const ColumnRoles roles = column_roles(csv, headed, options);
   if (headed && cell_number(csv.header()[roles.features[0]])) {

@@ -1,5 +1,7 @@
 #include "measure/precision_recall.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -11,6 +13,15 @@ double PrecisionRecall::best_threshold() const {
     return point.recall > 0 ? point.precision * point.recall / (point.precision + point.recall) : 0;
   });
   return best + 1 == curve.end() ? best->threshold : (best->threshold + best[1].threshold) / 2;
+}
+
+std::string PrecisionRecall::csv(bool with_lenient) const {
+  std::string table = fmt::format("threshold,precision,recall{}\n", with_lenient ? ",lenient_recall" : "");
+  for (const Point& point : curve) {
+    table += fmt::format("{},{},{}", float(point.threshold), point.precision, point.recall);
+    table += with_lenient ? fmt::format(",{}\n", point.lenient_recall) : "\n";
+  }
+  return table;
 }
 
 PrecisionRecall precision_recall(std::vector<ScoredAnswer> answers, size_t objects) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 namespace hfm {
@@ -24,6 +25,8 @@ struct PrecisionRecall {
 
   /// The threshold of the best F1 score, halfway to the next lower score; 0 for an empty curve.
   double best_threshold() const;
+  /// The curve as a table: `threshold,precision,recall`, and perhaps `lenient_recall`.
+  std::string csv(bool with_lenient) const;
 };
 
 /// `objects` is how many correct answers there could be.

@@ -82,14 +82,14 @@ void add_class_confusion(Page& page, const AnndResult& result) {
 }
 
 /// Small copies of some images, by index.
-std::map<size_t, Image> thumbnails(const Source& source, std::span<const Hardness> hardest) {
+std::map<size_t, Image> thumbnails(const Points& points, std::span<const Hardness> hardest) {
   constexpr double kLongestSide = 112;
   std::map<size_t, Image> images;
   for (const Hardness& each : hardest) images.insert({{each.point, {}}, {each.nearest_other, {}}});
   std::vector<size_t> indices;
   indices.reserve(images.size());
   for (const auto& entry : images) indices.push_back(entry.first);
-  source.read(indices, {.color = Color::rgb, .range = source.survey().range}, [&](size_t place, Image image) {
+  points.images()->read(indices, points.input().at_own_size(Color::rgb), [&](size_t place, Image image) {
     const double shrink = std::min(1.0, kLongestSide / std::max(image.shape.width, image.shape.height));
     image.mask.clear();
     images.at(indices[place]) =
@@ -106,7 +106,7 @@ void add_hardest_points(Page& page, const Points& points, const AnndResult& resu
       "does. hardness.csv lists every query point.");
   if (points.images() != nullptr) {
     page.paragraph("Each is shown on the left, beside the nearest image of another class.");
-    const std::map<size_t, Image> images = thumbnails(*points.images(), hardest);
+    const std::map<size_t, Image> images = thumbnails(points, hardest);
     for (size_t place = 0; place < hardest.size(); ++place) {
       const Hardness& each = hardest[place];
       const std::vector<Image> pair{images.at(each.point), images.at(each.nearest_other)};

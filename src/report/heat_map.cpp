@@ -34,7 +34,7 @@ struct HeatGrid {
         left(28 + names_width(map.rows, kLongestName)),
         right(left + cell_width * double(map.columns.size())),
         bottom(cell_height * double(map.rows.size())),
-        turned(names_width(map.columns, kLongestName) > cell_width) {}
+        turned(names_width(map.columns, kLongestName) + kLetterWidth > cell_width) {}
 };
 
 std::string heat_names_svg(const HeatMap& map, const HeatGrid& grid) {

@@ -104,8 +104,11 @@ class AnndExperiment : public ImageExperiment {
       model = train(trial.team, divided.train, train_options(trial)).model;
     } else if (decisions.at("pixels_as_stored")) {
       const Survey survey = survey_all(trial.team, *divided.test);
-      model.recipe.input = {survey.width, survey.height, survey.color ? Color::rgb : Color::gray, Fit::stretch,
-                            survey.range};
+      model.recipe.input = {.width = survey.width,
+                            .height = survey.height,
+                            .color = survey.color ? Color::rgb : Color::gray,
+                            .range = survey.range,
+                            .background = survey.background};
     } else {
       model.recipe.input = resolve_input(trial.team, *divided.train, recipe.input);
     }

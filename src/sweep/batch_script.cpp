@@ -50,13 +50,10 @@ exit "$status"
 )sh";
 
 std::string array_indices(const Batch& batch) {
-  std::vector<std::string> runs;
-  for (size_t first = 0, last = 0; first < batch.shards.size(); first = ++last) {
-    while (last + 1 < batch.shards.size() && batch.shards[last + 1] == batch.shards[last] + 1) ++last;
-    runs.push_back(std::to_string(batch.shards[first] - batch.first_shard));
-    if (last > first) runs.back() += fmt::format("-{}", batch.shards[last] - batch.first_shard);
-  }
-  return joined(runs, ",");
+  std::vector<int> indices;
+  indices.reserve(batch.shards.size());
+  for (const size_t shard : batch.shards) indices.push_back(int(shard - batch.first_shard));
+  return ranges_text(indices);
 }
 
 /// Slurm has no way to write these in the name of a log.

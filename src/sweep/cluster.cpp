@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "sweep/toml_entries.h"
+#include "base/toml_entries.h"
 
 namespace hfm {
 namespace {

@@ -93,6 +93,7 @@ void ImageExperiment::require_labels(Inputs& inputs) const {
     if (!images) continue;
     const size_t least = images == source_ ? 2 : 1;
     inputs.check_once(fmt::format("{} has {}", images->fingerprint(), least), [&] {
+      refuse_parts_as_classes(*images);
       const size_t classes = classes_of(*images).names.size();
       if (classes >= least) return;
       refuse("{} has {}; use a folder for each class, or 'labels' or 'label_pattern' in [data]", images->name(),

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/toml_entries.h"
 #include "sweep/inputs.h"
-#include "sweep/toml_entries.h"
 
 namespace hfm {
 namespace {
@@ -33,14 +33,14 @@ std::string with_environment(std::string text, const std::string& origin) {
 
 Assignment assignment_of(const std::string& key, const TomlEntry& entry, const Path& folder) {
   if (!key.starts_with(kDataPrefix) || !names_files(key.substr(kDataPrefix.size()), entry.text)) {
-    return {key, entry.joined_text(","), entry.origin};
+    return {key, entry.joined_text(","), entry.origin, entry.file};
   }
   std::vector<std::string> paths;
   for (const TomlEntry& item : entry.kind == TomlEntry::Kind::value ? std::vector{entry} : entry.items) {
     if (item.text.empty()) refuse("{}: {} must be a path or a list of paths", entry.origin, key);
     paths.push_back((folder / with_environment(item.text, entry.origin)).string());
   }
-  return {key, joined(paths, "\n"), entry.origin};
+  return {key, joined(paths, "\n"), entry.origin, entry.file};
 }
 
 bool is_job_key(const std::string& key) {
@@ -219,7 +219,8 @@ Job read_job(const Path& file, const std::vector<Assignment>& overrides, std::ve
     if (is_job_key(typed.key)) {
       assign_to_job(typed, job);
     } else if (!narrow(job.root, typed)) {
-      job.overrides.push_back(assignment_of(typed.key, {.text = typed.value, .origin = typed.origin}, ""));
+      job.overrides.push_back(
+          assignment_of(typed.key, {.text = typed.value, .origin = typed.origin, .file = typed.file}, ""));
     }
   }
   const double cells = count_combinations(job.root) * double(job.repeats);

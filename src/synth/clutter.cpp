@@ -23,6 +23,12 @@ constexpr double kPatchesInPhotograph = 100;
 Clutter::Clutter(std::vector<Image> pictures)
     : pictures_(pictures.empty() ? nullptr : std::make_shared<const std::vector<Image>>(std::move(pictures))) {}
 
+Clutter Clutter::plain(const InputSettings& input) {
+  Clutter clutter;
+  clutter.level_ = input.behind();
+  return clutter;
+}
+
 Clutter Clutter::synthetic(Shape patch, uint64_t seed) {
   const int side = std::max(patch.width, patch.height);
   const int canvas = std::max(256, side + std::min(side, 256));
@@ -80,7 +86,7 @@ Clutter Clutter::photographs(const Group& group, const Source& source, const Inp
 
 Clutter Clutter::open(const Group& group, ClutterKind kind, const SharedSource& source, const InputSettings& input,
                       uint64_t seed) {
-  if (kind == ClutterKind::none) return {};
+  if (kind == ClutterKind::none) return plain(input);
   if (kind == ClutterKind::synthetic) return synthetic(input.shape(), seed);
   if (!source) refuse("views.clutter is 'photographs', but none are given: name them with --clutter");
   return photographs(group, *source, input, seed);
@@ -88,7 +94,7 @@ Clutter Clutter::open(const Group& group, ClutterKind kind, const SharedSource& 
 
 void Clutter::crop(Random& random, Shape shape, uint8_t* out) const {
   if (is_black()) {
-    std::memset(out, 0, shape.cells());
+    std::memset(out, level_, shape.cells());
     return;
   }
   const Image& picture = (*pictures_)[random.below(pictures_->size())];

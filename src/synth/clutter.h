@@ -16,6 +16,8 @@ class Clutter {
   /// Plain black.
   Clutter() = default;
   explicit Clutter(std::vector<Image> pictures);
+  /// What lies behind cut-outs that are read with `input`.
+  static Clutter plain(const InputSettings& input);
 
   /// Overlapping shapes with a power law of sizes (dead leaves), for patches of about the size of `patch`.
   static Clutter synthetic(Shape patch, uint64_t seed);
@@ -25,12 +27,14 @@ class Clutter {
   static Clutter open(const Group& group, ClutterKind kind, const SharedSource& source, const InputSettings& input,
                       uint64_t seed);
 
+  /// Also true for a plain background of another level.
   bool is_black() const { return !pictures_; }
   /// Fills `out` with a random crop, mirrored half of the time. A picture that is too small is reflected.
   void crop(Random& random, Shape shape, uint8_t* out) const;
 
  private:
   std::shared_ptr<const std::vector<Image>> pictures_;
+  uint8_t level_ = 0;
 };
 
 /// Reads the value of `--clutter` into `settings`, and returns the photographs if it names some. An empty value

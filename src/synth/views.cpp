@@ -50,6 +50,7 @@ std::vector<uint8_t> oval_within(std::vector<uint8_t> mask, Shape shape) {
 
 Image with_mask(Image image, const ViewSettings& settings) {
   if (settings.mask == MaskKind::none) image.mask.clear();
+  lay_on(image, 0);
   if (settings.mask == MaskKind::none || settings.mask == MaskKind::alpha) return image;
   image.mask = threshold_mask(image, settings.threshold);
   if (settings.mask == MaskKind::oval) image.mask = oval_within(std::move(image.mask), image.shape);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -32,21 +31,13 @@ std::vector<size_t> labelled_indices(const Points& points) {
 
 /// Refuses a single class.
 Classes classes_at(const Points& points, const std::vector<size_t>& indices) {
-  std::map<std::string, int> numbers;
-  std::vector<const int*> number_of;
-  number_of.reserve(indices.size());
-  for (const size_t index : indices) number_of.push_back(&numbers[points.label(index)]);
-  Classes classes;
-  for (const auto& entry : numbers) classes.names.push_back(entry.first);
+  Classes classes = classes_of(indices.size(), [&](size_t place) { return points.label(indices[place]); });
   if (classes.names.size() < 2) {
     refuse("{}: all points are of one class ('{:.60}'), and ANND needs two", points.name(), joined(classes.names, ""));
   }
   if (classes.names.size() > kMostAnndClasses) {
     refuse("{}: {} classes, but the limit is {}", points.name(), classes.names.size(), kMostAnndClasses);
   }
-  std::ranges::sort(classes.names, natural_less);
-  for (size_t number = 0; number < classes.names.size(); ++number) numbers[classes.names[number]] = int(number);
-  for (const int* number : number_of) classes.of_item.push_back(*number);
   return classes;
 }
 

@@ -7,7 +7,7 @@
 #include "io/csv.h"
 #include "io/labels.h"
 #include "io/path_list.h"
-#include "io/reading.h"
+#include "io/stamp.h"
 #include "tasks/annd_points.h"
 #include "tasks/feature_folder.h"
 
@@ -107,7 +107,7 @@ std::optional<InputSettings> images_in_array(const Path& path) {
 }
 
 bool is_number_table(const Path& path, const SourceOptions& options) {
-  const std::string ending = lower_case(path.extension().string());
+  const std::string ending = lower_case((path.extension() == ".gz" ? path.stem() : path).extension().string());
   if (ending != ".csv" && ending != ".tsv" && ending != ".txt" && ending != ".tab" && ending != ".data") return false;
   return std::filesystem::is_regular_file(path) && !find_path_column(CsvReader(path), options.path_column);
 }

@@ -58,6 +58,7 @@ class LayerPoints : public Points {
   std::string id(size_t index) const override { return source_->id(index); }
   std::string label(size_t index) const override { return source_->label(index); }
   const Source* images() const override { return source_.get(); }
+  InputSettings input() const override { return input_; }
 
   std::string fingerprint() const override {
     Digest digest;
@@ -112,7 +113,8 @@ SharedPoints pixel_points(const Group& group, SharedSource source) {
   const InputSettings input{.width = std::max(1, int(std::lround(survey.width * shrink))),
                             .height = std::max(1, int(std::lround(survey.height * shrink))),
                             .color = survey.color ? Color::rgb : Color::gray,
-                            .range = survey.range};
+                            .range = survey.range,
+                            .background = survey.background};
   if (!survey.same_size) {
     note(fmt::format("{}: the images differ in size, so all are fitted to {}×{}", source->name(), input.width,
                      input.height));

@@ -32,6 +32,8 @@ class Points {
   virtual std::string fingerprint() const = 0;
   /// The images behind the points, if there are any.
   virtual const Source* images() const { return nullptr; }
+  /// How those are read.
+  virtual InputSettings input() const { return {}; }
 
   /// Writes the rows at `indices`, which rise, one after the other. Returns the images that it could not read, which
   /// get no row. It uses this rank's threads.

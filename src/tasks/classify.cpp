@@ -112,14 +112,6 @@ void write_confusion(const Path& path, const Confusion& confusion, const std::ve
   file.commit();
 }
 
-void write_curve(const Path& path, const PrecisionRecall& rejection) {
-  std::string table = csv_row({"threshold", "precision", "recall", "lenient_recall"});
-  for (const auto& [threshold, precision, recall, lenient] : rejection.curve) {
-    table += fmt::format("{},{:.6g},{:.6g},{:.6g}\n", float(threshold), precision, recall, lenient);
-  }
-  write_file(path, table);
-}
-
 void check_request(const Source& source, const Model& model, const ClassifyOptions& options, bool truth) {
   if (!model.head) {
     refuse("the model has no classifier: {}",
@@ -235,7 +227,7 @@ ClassifyResult classify(const Group& group, const Source& source, const Model& m
     if (options.unknown) result.rejection = precision_recall(std::move(scored), result.confusion.total());
     if (options.confusion) write_confusion(options.confusion.path, result.confusion, model.labels);
     confusion.finish();
-    if (options.curve) write_curve(options.curve.path, *result.rejection);
+    if (options.curve) write_file(options.curve.path, result.rejection->csv(true));
     curve.finish();
     if (table) table->commit();
     output.finish();

@@ -87,9 +87,7 @@ Detector detector_of(const Model& model) {
   }
 }
 
-InputSettings scene_input(const Model& model) {
-  return {.color = model.recipe.input.color, .range = model.recipe.input.range};
-}
+InputSettings scene_input(const Model& model) { return model.recipe.input.at_own_size(model.recipe.input.color); }
 
 nlohmann::ordered_json DetectResult::measures() const {
   nlohmann::ordered_json all = count.measures();
@@ -166,11 +164,10 @@ DetectResult detect(const Group& group, const Source& source, const Model& model
       found[place] = {scene.shape, detector.find(scene, scales, maps[place].get())};
     });
     if (options.drawings) {
-      source.read(indices, {.color = Color::rgb, .range = model.recipe.input.range},
-                  [&](size_t place, const Image& scene) {
-                    write_file(options.drawings.path / drawing_name(source, indices[place]),
-                               encode_png(drawn_finds(scene, found[place].reaching(threshold), model.labels)));
-                  });
+      source.read(indices, model.recipe.input.at_own_size(Color::rgb), [&](size_t place, const Image& scene) {
+        write_file(options.drawings.path / drawing_name(source, indices[place]),
+                   encode_png(drawn_finds(scene, found[place].reaching(threshold), model.labels)));
+      });
     }
     std::string bytes;
     for (const FoundInScene& each : found) {

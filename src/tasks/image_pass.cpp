@@ -1,6 +1,7 @@
 #include "tasks/image_pass.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
@@ -48,7 +49,8 @@ void refuse_too_many(const Source& source, const std::vector<Unreadable>& unread
          source.id(first.index), first.reason,
          unreadable.size() == attempted
              ? ""
-             : fmt::format("; --max-unreadable allows {:g}%", 100 * source.max_unreadable()));
+             : fmt::format("; {:.0f} may be left out, or more with a larger --max-unreadable",
+                           std::floor(allowed + 1e-9)));
 }
 
 }  // namespace

@@ -66,11 +66,12 @@ bool records(const nlohmann::json& record, const Provenance& provenance) {
   if (!record.is_null()) {
     std::vector<std::string> changed;
     for (const auto& [name, value] : provenance.facts) {
-      if (record["made_from"].value(name, nlohmann::json()) != value) changed.push_back(name);
+      if (record["made_from"].value(name, nlohmann::json()) == value) continue;
+      changed.push_back((name.ends_with('s') || name == "clutter" ? "other " : "another ") + name);
     }
     const bool same_command = record.value("command", nlohmann::json()) == provenance.command;
-    cause = !same_command || changed.empty() ? "was made by another command"
-                                             : "was made with other " + joined(changed, " and ");
+    cause =
+        !same_command || changed.empty() ? "was made by another command" : "was made with " + joined(changed, " and ");
   }
   refuse("{} {}; choose another name, or replace it with --force", path.string(), cause);
 }

@@ -49,10 +49,9 @@ void Recipe::apply(const std::vector<Assignment>& assignments) {
   };
   std::string depth_file;
   for (const Assignment& assignment : assignments) {
-    const std::string file = assignment.origin.substr(0, assignment.origin.rfind(", line "));
-    if (assignment.key == "network.layers" && file != assignment.origin) depth_file = file;
+    if (assignment.key == "network.layers" && !assignment.file.empty()) depth_file = assignment.file;
     if (layers.size() < kMostLayers && assignment.key.starts_with(fmt::format("layer{}.", layers.size() + 1))) {
-      if (!depth_file.empty() && file == depth_file) {
+      if (!depth_file.empty() && assignment.file == depth_file) {
         refuse("{}: this is for layer {}, but network.layers is {} above; remove one of the two", assignment.origin,
                layers.size() + 1, layers.size());
       }
@@ -73,9 +72,9 @@ std::string Recipe::toml() const {
   return BoundRecipe(copy).settings.toml();
 }
 
-std::string Recipe::json() const {
+std::string Recipe::json(bool with_unsaid) const {
   Recipe copy = *this;
-  return BoundRecipe(copy).settings.json();
+  return BoundRecipe(copy).settings.json(with_unsaid);
 }
 
 Recipe Recipe::from_json(const std::string& text, const std::string& origin) {
@@ -111,8 +110,10 @@ Recipe make_recipe(const std::string& preset, const std::vector<Assignment>& cha
     for (const auto& [name, text] : preset_texts()) {
       Recipe& recipe = parsed[name];
       if (name.ends_with(kDetectorSuffix)) recipe = parsed.at(name.substr(0, name.size() - kDetectorSuffix.size()));
-      // One by one, since a detector may drop its preset's layers and then give its own.
-      for (const Assignment& each : parse_toml_assignments(text, "preset " + name)) recipe.apply({each});
+      std::vector<Assignment> assignments = parse_toml_assignments(text, "preset " + name);
+      // Unlike a user's file, a detector's preset may drop the layers and then give its own.
+      for (Assignment& each : assignments) each.file.clear();
+      recipe.apply(assignments);
     }
     return parsed;
   }();

@@ -30,7 +30,7 @@ struct Recipe {
   /// Every setting, with its meaning.
   std::string toml() const;
   /// An object of sections. `from_json` reads it back.
-  std::string json() const;
+  std::string json(bool with_unsaid = false) const;
   static Recipe from_json(const std::string& text, const std::string& origin);
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "detect/fitting.h"
+#include "io/survey.h"
 #include "tasks/train_images.h"
 #include "tasks/train_network.h"
 
@@ -21,8 +22,7 @@ size_t object_count(const ViewSettings& views, size_t classes) {
 Material material_for(const Group& group, const Source& source, const Recipe& recipe, const Truth* boxes,
                       uint64_t seed) {
   const Survey survey = source.survey();
-  InputSettings input = recipe.input;
-  if (input.range == 0) input.range = survey.range;
+  InputSettings input = with_levels(recipe.input, source, survey);
   if (boxes != nullptr) {
     return material_from_boxes(group, source, *boxes, input, object_count(recipe.views, boxes->labels.size()), seed);
   }

@@ -82,7 +82,7 @@ std::vector<std::vector<size_t>> inseparable_sets(const TrainingImages& training
     leader[std::max(one, other)] = std::min(one, other);
   };
   for (size_t image = 0; image < leader.size(); ++image) {
-    const auto& [shape, pixels, mask] = training.images[image];
+    const auto& [shape, pixels, mask, behind] = training.images[image];
     join("pixels " + Digest().add(pixels.data(), pixels.size()).add(mask.data(), mask.size()).hex(), image);
     if (const std::string name = source.group(training.indices[image]); !name.empty()) join("group " + name, image);
   }

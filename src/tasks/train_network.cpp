@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "io/survey.h"
 #include "learn/banks.h"
 #include "learn/learn.h"
 #include "parallel/messages.h"
@@ -93,7 +94,7 @@ InputSettings resolve_input(const Group& group, const Source& source, InputSetti
   constexpr double kSide = 64, kStep = 8, kLeast = 16, kMost = 256;
   group.on_root([&] {
     const Survey survey = source.survey();
-    if (input.range == 0) input.range = survey.range;
+    input = with_levels(input, source, survey);
     if (input.color == Color::automatic) input.color = survey.color ? Color::rgb : Color::gray;
     // With no readable image any size will do: reading them names the cause.
     const double aspect = survey.height > 0 ? double(survey.width) / survey.height : 1;
@@ -128,17 +129,11 @@ Network learn_network(const Group& group, const Source& source, std::span<const 
   std::optional<Features> pixels;
   const auto views = [&]() -> const Features& {
     if (pixels) return *pixels;
-    const ViewMaker maker(settings, clean ? Clutter() : clutter, seed, "learning");
+    const ViewMaker maker(settings, clean ? Clutter::plain(recipe.input) : clutter, seed, "learning");
     ImageBatch batch = maker.views(source, recipe.input, shown, 0);
     if (batch.pixels.rows == 0 && !batch.unreadable.empty()) {
       refuse("{}: the images could not be read, such as {} ({})", source.name(), source.id(batch.unreadable[0].index),
              batch.unreadable[0].reason);
-    }
-    // Black cut-outs, such as icons, do not show on black.
-    if (clean && std::all_of(batch.pixels.bytes.begin(), batch.pixels.bytes.end(), std::logical_not())) {
-      Image white(recipe.input.shape());
-      std::ranges::fill(white.pixels, 255);
-      batch = ViewMaker(settings, Clutter({white}), seed, "learning").views(source, recipe.input, shown, 0);
     }
     return pixels.emplace(std::move(batch.pixels));
   };

@@ -27,6 +27,8 @@ function look(view) {{
     marked: all("tr.marked").length,
     error_bars: all("svg.lines .error").length,
     heat_cells: all("svg.heat rect").length,
+    crowded_names: all("svg.heat .tick[transform]").map((name) => name.getBoundingClientRect())
+      .filter((box, place, boxes) => place > 0 && box.left < boxes[place - 1].right + 3).length,
     picture_widths: all("img").map((image) => image.naturalWidth),
     cut_off: all("svg text, svg circle").filter(outside).map((element) => element.outerHTML),
     fetched: view.performance.getEntriesByType("resource").length + all("script, link").length,
@@ -64,3 +66,11 @@ def test_the_report_shows_the_results(hfm, tmp_path, width):
     assert len(page["picture_widths"]) == 4
     assert min(page["picture_widths"]) > 0
     assert (page["cut_off"], page["fetched"], page["overflow"]) == ([], 0, 0)
+
+
+def test_the_names_of_a_large_heat_map_stand_apart(hfm, tmp_path):
+    lines = [f"{i % 40 + i / 100},W{i % 40 + 10}" for i in range(120)]
+    (tmp_path / "points.csv").write_text("\n".join(["x,label", *lines]))
+    hfm("annd", tmp_path / "points.csv", "-o", tmp_path / "out")
+    page = browse(tmp_path, 1280)
+    assert (page["heat_cells"], page["crowded_names"], page["cut_off"]) == (40 * 39, 0, [])

@@ -34,8 +34,8 @@ class Task:
         return bytes_in(folder)
 
     @contextlib.contextmanager
-    def running(self, folder, ranks=None):
-        command = self.hfm.command(*self.words(folder), ranks=ranks)
+    def running(self, folder, ranks=None, options=()):
+        command = self.hfm.command(*self.words(folder), *options, ranks=ranks)
         env = {**os.environ, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env
@@ -151,6 +151,26 @@ def test_signals_stop_with_the_work_saved(tasks, tmp_path, name, number, ranks):
     assert not (tmp_path / "manifest.json").exists()
     assert not (tmp_path / "out.csv").exists()
     assert task.finish(tmp_path) == task.clean
+
+
+def test_a_stop_among_the_unknown_images_keeps_their_pieces(hfm, tasks, tmp_path):
+    task = tasks("classify")
+    np.save(tmp_path / "unknown.npy", noise(IMAGES, 8, 8, seed=5))
+
+    def options(folder):
+        return ["--unknown", tmp_path / "unknown.npy", "--curve", folder / "curve.csv"]
+
+    out, pieces = tmp_path / "out", []
+    for _ in range(2):
+        known = len(pieces_in(out))
+        with task.running(out, options=options(out)) as job:
+            await_a_piece(job, out, known)
+            job.terminate()
+            assert job.wait(timeout=60) == 75
+        pieces.append({path.name: path.stat().st_ino for path in out.glob("*.unknown.pieces/piece-*")})
+    assert 0 < len(pieces[0]) < PIECES
+    assert pieces[0].items() < pieces[1].items()
+    assert task.finish(out, *options(out), ranks=2) == task.finish(tmp_path / "fresh", *options(tmp_path / "fresh"))
 
 
 def test_a_rank_that_dies_ends_the_job(tasks, tmp_path):

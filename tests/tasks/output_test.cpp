@@ -22,7 +22,7 @@ TEST(OutputRanks, AFileIsReplacedOnlyByItsOwnMakingOrByForce) {
   };
   EXPECT_EQ(attempt("p.csv", kFirstRun), "not refused");
   EXPECT_EQ(attempt("p.csv", kFirstRun), "not refused");
-  EXPECT_THAT(attempt("p.csv", kSecondRun), HasSubstr("made with other model;"));
+  EXPECT_THAT(attempt("p.csv", kSecondRun), HasSubstr("made with another model;"));
   EXPECT_EQ(read_file(folder / "p.csv"), "a");
   EXPECT_EQ(attempt("p.csv", kSecondRun, true), "not refused");
 

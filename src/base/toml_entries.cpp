@@ -1,4 +1,4 @@
-#include "sweep/toml_entries.h"
+#include "base/toml_entries.h"
 
 #include <toml++/toml.h>
 
@@ -23,7 +23,7 @@ void collect_leaves(const toml::table& table, const std::string& prefix, std::ve
 }
 
 TomlEntry entry_of(const toml::node& node, const std::string& key, const std::string& file) {
-  TomlEntry entry{.key = key, .origin = fmt::format("{}, line {}", file, node.source().begin.line)};
+  TomlEntry entry{.key = key, .origin = fmt::format("{}, line {}", file, node.source().begin.line), .file = file};
   if (const auto* table = node.as_table()) {
     entry.kind = TomlEntry::Kind::table;
     std::vector<TomlLeaf> leaves;

@@ -12,7 +12,8 @@ struct TomlEntry {
 
   Kind kind = Kind::value;
   std::string key;  ///< Keys of tables within tables are joined by dots, so a table holds only values and lists.
-  std::string text, origin;
+  std::string text;
+  std::string origin, file;  ///< The first has the line too.
   std::vector<TomlEntry> items;
 
   /// A value, or those of a list with `separator` between them. Refuses anything deeper.
