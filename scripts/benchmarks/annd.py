@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.archives import torch_extract
+from benchmarks.classifying import labelled_pixels
 from benchmarks.harness import Bench
 
 PEER_NEIGHBOURS = 2048  # About what a bound of ±0.001 needs.
@@ -59,6 +61,23 @@ def against_faiss(bench: Bench) -> None:
         bench.compare(name, ours.seconds, theirs.json["seconds"], "FAISS", None if bench.avx2 else target)
 
 
+def with_a_model(bench: Bench) -> None:
+    """The peer is PyTorch for the features, and then FAISS, each by its own clock."""
+    objects = bench.data / "benchmark/objects/train.tar"
+    model, views = bench.work / "model.hfm", bench.work / "views.tar"
+    images, labels, features = (bench.work / f"{name}.npy" for name in ("images", "labels", "features"))
+    bench.hfm("train", objects, "--preset=bax2007", "--set=head.kind=none", "-o", model)
+    for count in 200, 8000:
+        bench.hfm("synth", "views", objects, "--preset=bax2007", "--count", count, "-o", views)
+        pixels, names = labelled_pixels(views)
+        np.save(images, pixels)
+        np.save(labels, np.unique(names, return_inverse=True)[1])
+        ours = bench.hfm("annd", images, "--labels", labels, "--model", model, repeats=2).seconds
+        theirs = bench.peer(torch_extract, model, images, features), bench.peer(faiss_annd, features, labels)
+        seconds = sum(each.json["seconds"] for each in theirs)
+        bench.compare(f"annd --model, {count:,} images", ours, seconds, "PyTorch and FAISS", 2)
+
+
 def at_scale(bench: Bench) -> None:
     mnist = bench.data / "mnist"
     digits = mnist / "train-images-idx3-ubyte.gz", "--labels", mnist / "train-labels-idx1-ubyte.gz"
@@ -79,4 +98,5 @@ def at_scale(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     against_faiss(bench)
+    with_a_model(bench)
     at_scale(bench)

@@ -6,7 +6,7 @@ import os
 import shutil
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,14 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.harness import Bench, Run
-from benchmarks.network import torch_layer
+from benchmarks.network import benchmark_images, torch_layer
 
 SHARD = 1000
 CORES = 2
 
 
-def data_loader(model: str, folder: str, count: str) -> dict[str, Any]:
-    """The faster of running the network in the main process and in the workers. It neither imports on the clock nor
-    writes its features."""
+def torch_network(model: str) -> Callable[[Any], Any]:
+    """A model's two layers, for a tensor of grey 64×64 images in bytes."""
     import torch
 
     stored = np.load(model)
@@ -31,6 +30,30 @@ def data_loader(model: str, folder: str, count: str) -> dict[str, Any]:
     for name in ("layer1", "layer2"):
         layer, height, width = torch_layer(settings[name], torch.tensor(stored[f"{name}/profiles"]), height, width)
         layers.append(layer)
+
+    def network(pixels: Any) -> Any:
+        with torch.inference_mode():
+            return layers[1](layers[0]((pixels[:, None] / 255).contiguous(memory_format=torch.channels_last)))
+
+    return network
+
+
+def torch_extract(model: str, images: str, features: str) -> dict[str, Any]:
+    """From one .npy to another. Its own clock starts after the imports."""
+    import torch
+
+    start = time.perf_counter()
+    planes = torch.cat(list(map(torch_network(model), torch.from_numpy(np.load(images)).split(16))))
+    np.save(features, planes.flatten(1).numpy())
+    return {"seconds": time.perf_counter() - start}
+
+
+def data_loader(model: str, folder: str, count: str) -> dict[str, Any]:
+    """The faster of running the network in the main process and in the workers. It neither imports on the clock nor
+    writes its features."""
+    import torch
+
+    network = torch_network(model)
     shards = sorted(Path(folder).iterdir())[: int(count) // SHARD]
 
     def images() -> Iterator[Any]:
@@ -47,8 +70,7 @@ def data_loader(model: str, folder: str, count: str) -> dict[str, Any]:
         return torch.from_numpy(np.stack(batch))
 
     def forward(pixels: Any) -> int:
-        with torch.inference_mode():
-            return len(layers[1](layers[0]((pixels[:, None] / 255).contiguous(memory_format=torch.channels_last))))
+        return len(network(pixels))
 
     def timed(collate: Any, consume: Any) -> float:
         dataset = type("Shards", (torch.utils.data.IterableDataset,), {"__iter__": lambda _: images()})()
@@ -94,6 +116,10 @@ def run(bench: Bench) -> None:
     model, small = bench.work / "model.hfm", bench.work / "small.hfm"
     training = ["train", objects / "train.tar", "--preset=bax2007", "--set=head.kind=none", "--set=learn.rounds=5"]
     bench.hfm(*training, "-o", model)
+
+    few = benchmark_images(bench, 100)
+    peer = bench.peer(torch_extract, model, few, bench.work / "features.npy")
+    bench.compare_processes("extract, 100 images", extract(bench, few, model, repeats=3).seconds, peer, "PyTorch", 2)
 
     for name, pictures, kind, count in (
         ("64x64 PNG", views, "PNG", 20_000),

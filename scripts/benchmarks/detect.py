@@ -6,6 +6,7 @@ import tarfile
 import time
 from typing import Any
 
+from benchmarks.classifying import write_first
 from benchmarks.harness import Bench
 
 SCENES = 1000
@@ -17,12 +18,14 @@ def pytorch(model_path: str, scenes_path: str, judged_peaks: str) -> dict[str, A
     """The model's layers, linear functions and peaks on decoded scenes, and the judge's first hearing of the best.
 
     hfm does more: it decodes, pads the scene, hears promising finds again, merges them and writes them.
+    It gives the time for each scene; for a single one, that is its only pass, with the loading.
     """
     import numpy as np
     import torch
     from PIL import Image
     from torch.nn import functional
 
+    began = time.perf_counter()
     model = np.load(model_path)
     settings = json.loads(model["model.json"])["settings"]
     with tarfile.open(scenes_path) as tar:
@@ -66,6 +69,9 @@ def pytorch(model_path: str, scenes_path: str, judged_peaks: str) -> dict[str, A
         return (time.perf_counter() - start) / len(scenes)
 
     with torch.inference_mode():
+        if len(scenes) == 1:
+            seconds_for_each(1)
+            return {"seconds": time.perf_counter() - began}
         return {"seconds": min(seconds_for_each(batch) for batch in (1, 1, 4))}
 
 
@@ -74,6 +80,9 @@ def run(bench: Bench) -> None:
     training = bench.hfm("train", objects, "--clutter", bench.data / "scenes/train", "--detector", "-o", model)
     bench.figure("train --detector, 720 images, 2 threads", training.seconds, "s")
     bench.figure("  memory", training.megabytes, "MB")
+    few = write_first(objects, bench.work / "few.tar", 1, 5)
+    seconds = bench.hfm("train", few, "--detector", "-o", bench.work / "few.hfm").seconds
+    bench.figure("train --detector, 5 images of one class", seconds, "s")
 
     scenes, large = bench.work / "scenes.tar", bench.work / "large.tar"
     make = ["synth", "scenes", objects, "--clutter", bench.data / "scenes/test"]
@@ -85,6 +94,12 @@ def run(bench: Bench) -> None:
         )
         bench.compare(f"detect, {SCENES} PNG scenes of 256×256, threads: {threads}", ours.seconds, theirs, "PyTorch", 4)
         bench.compare("  with the judge left out of PyTorch alone", ours.seconds, unjudged, "PyTorch")
+
+    bench.hfm(*make, "--count", 1, "-o", scenes)
+    ours = bench.hfm("detect", scenes, "--model", model, "-o", bench.work / "found.csv", repeats=3)
+    bench.compare_processes(
+        "detect, one scene", ours.seconds, bench.peer(pytorch, model, scenes, JUDGED_PEAKS), "PyTorch", 2
+    )
 
     bench.hfm(*make, "--count", 1, "--width", 8000, "--height", 8000, "--objects", 2000, "-o", large)
     one, two = (bench.hfm("detect", large, "--model", model, threads=threads, repeats=2) for threads in (1, 2))

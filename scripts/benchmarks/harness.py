@@ -67,6 +67,11 @@ class Bench:
         ratio = theirs / ours
         self._print(name, f"{ours:.3g} s against {theirs:.3g} s for {peer}: {ratio:.1f} times", ratio, target, None)
 
+    def compare_processes(self, name: str, ours: float, theirs: Run, peer: str, target: float) -> None:
+        """For an input so small that starting is most of the work, on both sides."""
+        self.compare(name, ours, theirs.seconds, f"{peer} as a whole process", target)
+        self.compare("  by the peer's own clock, without its imports", ours, theirs.json["seconds"], peer)
+
     def figure(
         self, name: str, value: float, unit: str = "", least: float | None = None, most: float | None = None
     ) -> None:

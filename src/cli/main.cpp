@@ -1,4 +1,6 @@
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 #include "cli/parser.h"
 #include "network/network.h"
@@ -47,6 +49,16 @@ void run(const Session& session, int count, const char* const* words) {
 
 }  // namespace
 }  // namespace hfm::cli
+
+/// By default an OpenMP thread spins for milliseconds before it sleeps, and on a busy machine keeps the core from the
+/// very thread that it waits for. GCC's runtime has no call to change that, and reads the environment before `main`,
+/// so the program's own default is given here: some tens of microseconds, which bridge the gaps between loops.
+extern "C" char* getenv(const char* name) noexcept {
+  char* value = ::secure_getenv(name);
+  const bool unchosen =
+      value == nullptr && std::strcmp(name, "GOMP_SPINCOUNT") == 0 && ::secure_getenv("OMP_WAIT_POLICY") == nullptr;
+  return unchosen ? const_cast<char*>("2000") : value;
+}
 
 int main(int argc, char** argv) {
   hfm::Session session;

@@ -77,10 +77,7 @@ Features Examples::gather(const Group& group, std::span<const size_t> indices) c
       progress.advance(rows.rows);
     }
   });
-  for (int rank = 0; rank < group.size(); ++rank) {
-    const Range theirs = share_of(indices.size(), size_t(rank), size_t(group.size()));
-    group.broadcast(whole.row(theirs.begin), theirs.size() * row_bytes(), rank);
-  }
+  group.join_shares(whole.row(0), whole.rows, row_bytes());
   return whole;
 }
 

@@ -1,63 +1,99 @@
 #include "heads/gram.h"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "parallel/threads.h"
 
 namespace hfm {
 
-void Gram::add(const Rows& rows, Range band) {
+constexpr size_t kPanelWidth = Panels<double>::kWidth;
+static_assert(kPanelWidth % Tile::kMostColumns == 0, "a tile lies in one panel");
+
+Gram::Gram(Group group, size_t size, Division division) : group_(std::move(group)), division_(division), sums_(size) {
+  group_.together([&] {
+    parallel_for(sums_.count(), [&](size_t panel) {
+      if (division == Division::panels && owner_of_panel(group_, panel) != group_.rank()) return;
+      sums_.allocate(panel);
+      std::ranges::fill(sums_.values[panel], 0);
+    });
+  });
+}
+
+void Gram::add(const Rows& rows) {
+  // The rows from the first of `columns` on, with those.
   const auto add_tiles = [&](Range columns, Coverage coverage) {
-    if (band.size() == 0 || columns.size() == 0) return;
     const auto add_tile = [&](const Tile& tile) {
       const size_t first = columns.begin + tile.columns.begin;
-      for (size_t place = tile.rows.begin; place < tile.rows.end; ++place) {
-        const size_t index = band.begin + place;
-        if (first > index) continue;
-        double* sums = values_.data() + start(index) + first;
-        std::transform(sums, sums + std::min(tile.columns.size(), index + 1 - first), tile.row(place), sums,
-                       std::plus());
+      for (size_t place = std::max(tile.rows.begin, tile.columns.begin); place < tile.rows.end; ++place) {
+        double* sums = sums_.row(first / kPanelWidth, columns.begin + place) + first % kPanelWidth;
+        std::transform(sums, sums + tile.columns.size(), tile.row(place), sums, std::plus());
       }
     };
-    for_each_tile(Product::dot, rows.slice(band), PackedRows(rows.slice(columns)), add_tile, coverage);
+    for_each_tile(Product::dot, rows.slice({columns.begin, rows.count}), PackedRows(rows.slice(columns)), add_tile,
+                  coverage);
   };
-  add_tiles({0, band.begin}, Coverage::all);
-  add_tiles(band, Coverage::lower);
+  if (division_ == Division::terms || group_.size() == 1) return add_tiles({0, rows.count}, Coverage::lower);
+  for (size_t panel = 0; panel < sums_.count(); ++panel) {
+    if (holds(panel)) add_tiles(sums_.columns(panel), Coverage::all);
+  }
 }
 
-Range Gram::band_of(const Group& group) const {
-  const auto edge = [&](int rank) { return size_t(double(size_) * std::sqrt(double(rank) / group.size())); };
-  return {edge(group.rank()), edge(group.rank() + 1)};
+arma::vec Gram::row_sums(size_t size) const {
+  arma::vec totals(size, arma::fill::zeros);
+  for (size_t panel = 0; panel < sums_.count(); ++panel) {
+    const Range columns = sums_.columns(panel);
+    for (size_t i = columns.begin; holds(panel) && i < size; ++i) {
+      const double* products = sums_.row(panel, i);
+      const size_t count = std::min(columns.end, i) - columns.begin;
+      totals[i] += std::accumulate(products, products + count + (i < columns.end ? 1 : 0), 0.0);
+      for (size_t j = 0; j < count; ++j) totals[columns.begin + j] += products[j];
+    }
+  }
+  group_.sum(std::span(totals.memptr(), size));
+  return totals;
 }
 
-void Gram::collect(const Group& group) {
-  group.sum(std::span(values_));
-  if (!group.is_root()) std::ranges::fill(values_, 0);
+void Gram::centre(const arma::vec& a, const arma::vec& b, double added, Panels<float>& matrix) const {
+  // Floats could not hold the plain products finely enough, so each rank centres its terms before they are summed.
+  parallel_for(matrix.count(), [&](size_t panel) {
+    const Range columns = matrix.columns(panel);
+    const double *a_values = a.memptr() + columns.begin, *b_values = b.memptr() + columns.begin;
+    const bool own = owner_of_panel(group_, panel) == group_.rank();
+    for (size_t i = columns.begin; holds(panel) && i < matrix.size; ++i) {
+      const double* products = sums_.row(panel, i);
+      float* out = matrix.row(panel, i);
+      for (size_t j = 0; j < columns.size(); ++j) out[j] = float(products[j] - a[i] * b_values[j] - b[i] * a_values[j]);
+      if (own && i < columns.end) out[i - columns.begin] += float(added);
+    }
+  });
+  for (size_t panel = 0; division_ == Division::terms && panel < matrix.count(); ++panel) {
+    group_.sum_on(owner_of_panel(group_, panel), std::span(matrix.values[panel]));
+  }
 }
 
 arma::fmat Gram::solve(const arma::vec& a, const arma::vec& b, double ridge, const arma::mat& right) const {
   constexpr int kTries = 8;
-  const size_t size = a.n_elem;
+  Panels<float> matrix(a.n_elem);
+  arma::fmat solution;
+  group_.together([&] {
+    for (size_t panel = 0; panel < matrix.count(); ++panel) matrix.allocate(panel);
+    solution = arma::conv_to<arma::fmat>::from(right);
+  });
   double trace = 0;
-  for (size_t i = 0; i < size; ++i) trace += row(i)[i] - 2 * a[i] * b[i];
+  for (size_t i = 0; i < matrix.size; ++i) {
+    if (holds(i / kPanelWidth)) trace += sums_.row(i / kPanelWidth, i)[i % kPanelWidth] - 2 * a[i] * b[i];
+  }
+  group_.sum(std::span(&trace, 1));
+  // A ridge below the rounding of floats can leave the matrix indefinite.
   double added = trace > 0 ? ridge * trace : 1;
-  // LAPACK is called on one triangle in place, where Armadillo would copy the matrix, and fill and compare its halves.
-  arma::fmat matrix(size, size, arma::fill::none), solution = arma::conv_to<arma::fmat>::from(right);
-  char upper = 'U';
-  auto order = arma::blas_int(size), columns = arma::blas_int(solution.n_cols);
   for (int attempt = 0; attempt < kTries; ++attempt, added *= 10) {
-    parallel_for(size, [&](size_t i) {
-      const double *products = row(i), *a_values = a.memptr(), *b_values = b.memptr();
-      float* column = matrix.colptr(i);
-      for (size_t j = 0; j <= i; ++j) column[j] = float(products[j] - a[i] * b_values[j] - b[i] * a_values[j]);
-      column[i] += float(added);
-    });
-    arma::blas_int status = 0;
-    arma::lapack::posv(&upper, &order, &columns, matrix.memptr(), &order, solution.memptr(), &order, &status);
-    // A ridge below the rounding of floats can leave the matrix indefinite.
-    if (status == 0) return solution;
+    centre(a, b, added, matrix);
+    if (!factorize(group_, matrix)) continue;
+    substitute(group_, matrix, solution);
+    return solution;
   }
   refuse("the head's equations have no solution; raise head.ridge");
 }

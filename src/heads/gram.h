@@ -1,39 +1,45 @@
 #pragma once
 
 #include <armadillo>
-#include <vector>
 
+#include "heads/cholesky.h"
 #include "kernels/products.h"
 #include "parallel/group.h"
 
 namespace hfm {
 
-/// The dot products of some rows with each other, kept as a lower triangle. Those of bytes are exact.
+/// The dot products of some rows with each other, divided among ranks. Those of bytes are exact.
 class Gram {
  public:
-  explicit Gram(size_t size) : size_(size), values_(start(size)) {}
+  enum class Division {
+    terms,   ///< Each rank has its own stretches of all the rows, and the matrix is the sum over the ranks.
+    panels,  ///< Every rank has the whole rows, and makes only its own panels of the matrix.
+  };
+
+  /// Collective.
+  Gram(Group group, size_t size, Division division);
   /// What a matrix of this size and its factor take.
-  static double bytes(size_t size) { return 8.0 * double(size) * double(size); }
+  static double bytes(size_t size) { return 6.0 * double(size) * double(size + Panels<double>::kWidth); }
 
-  /// Adds the products of the rows in `band` with those up to themselves.
-  void add(const Rows& rows, Range band);
-  /// The band that gives a rank an equal share of the triangle.
-  Range band_of(const Group& group) const;
-  /// Moves every rank's sums to rank 0. Collective.
-  void collect(const Group& group);
+  /// Adds this rank's part of the products.
+  void add(const Rows& rows);
 
-  /// The products with the rows up to `index`.
-  const double* row(size_t index) const { return values_.data() + start(index); }
+  /// The sum of each row of the matrix that the first `size` rows make. Collective.
+  arma::vec row_sums(size_t size) const;
 
   /// Solves (G − a bᵀ − b aᵀ + λI) X = right, for as many rows of G as `a` has; the two vectors centre the matrix.
-  /// λ is `ridge` times the trace of the centred matrix.
+  /// λ is `ridge` times the trace of the centred matrix. Where ranks divide the terms, `b` is a sum over them too.
+  /// Collective; every rank gets the result.
   arma::fmat solve(const arma::vec& a, const arma::vec& b, double ridge, const arma::mat& right) const;
 
  private:
-  static size_t start(size_t row) { return row * (row + 1) / 2; }
+  bool holds(size_t panel) const { return !sums_.values[panel].empty(); }
+  /// Gives each rank its own panels of the centred matrix, with `added` on the diagonal.
+  void centre(const arma::vec& a, const arma::vec& b, double added, Panels<float>& matrix) const;
 
-  size_t size_;
-  std::vector<double> values_;
+  Group group_;
+  Division division_;
+  Panels<double> sums_;
 };
 
 }  // namespace hfm

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "heads/condensed.h"
+#include "kernels/exponentials.h"
 
 namespace hfm {
 
@@ -13,8 +14,7 @@ Features KernelMap::operator()(const Features& features) const {
   Features out({1, 1, int(size())}, Encoding::real, features.rows);
   for_each_tile(Product::squared_distance, rows_of(features), centres_, [&](const Tile& tile) {
     for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-      std::transform(tile.row(row), tile.row(row) + tile.columns.size(), out.real_row(row) + tile.columns.begin,
-                     [rate](double squared) { return std::exp(float(rate * squared)); });
+      exponentials({tile.row(row), tile.columns.size()}, rate, out.real_row(row) + tile.columns.begin);
     }
   });
   return out;

@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "heads/arrays.h"
 #include "heads/gram.h"
-#include "parallel/messages.h"
 #include "parallel/threads.h"
 
 namespace hfm {
@@ -49,7 +48,7 @@ LinearFunctions functions_from(arma::fmat weights, const arma::vec& mean, const 
                                Encoding encoding) {
   LinearFunctions functions;
   for (size_t column = 0; column < weights.n_cols; ++column) {
-    const double at_mean = arma::dot(arma::conv_to<arma::vec>::from(weights.col(column)), mean);
+    const double at_mean = std::inner_product(mean.begin(), mean.end(), weights.colptr(column), 0.0);
     functions.bias.push_back(float(mean_target[column] - at_mean));
   }
   weights /= float(scale_of(encoding));
@@ -57,30 +56,22 @@ LinearFunctions functions_from(arma::fmat weights, const arma::vec& mean, const 
   return functions;
 }
 
-template <class Solve>
-LinearFunctions solved_on_root(const Group& group, Solve solve) {
-  LinearFunctions functions;
-  group.on_root([&] { functions = solve(); });
-  broadcast(group, functions.weights);
-  broadcast(group, functions.bias);
-  return functions;
-}
-
 /// The primal form: an equation for each cell, summed over blocks of examples, which the ranks divide.
 class CellEquations {
  public:
-  CellEquations(const FeatureSpace& space, const Targets& targets, arma::fvec offset)
-      : space_(space),
+  CellEquations(const Group& group, const FeatureSpace& space, const Targets& targets, arma::fvec offset)
+      : group_(group),
+        space_(space),
         targets_(targets),
         offset_(std::move(offset)),
-        gram_(space.shape.cells()),
+        gram_(group, space.shape.cells(), Gram::Division::terms),
         sums_(space.shape.cells(), targets.columns + 1, arma::fill::zeros),
-        target_sums_(targets.columns, arma::fill::zeros) {}
+        target_sums_(targets.columns + 1, arma::fill::zeros) {}
 
-  void add(const Group& group, const Examples& examples, std::span<const size_t> indices) {
+  void add(const Examples& examples, std::span<const size_t> indices) {
     const size_t most = space_.encoding == Encoding::real ? 1024 : 4096;
-    group.together([&] {
-      const Range mine = group.share(indices.size());
+    group_.together([&] {
+      const Range mine = group_.share(indices.size());
       const size_t blocks = divide_up(mine.size(), most);
       Progress progress("fitting the head", mine.size());
       for (size_t block = 0; block < blocks; ++block) {
@@ -92,63 +83,71 @@ class CellEquations {
         progress.advance(chosen.size());
       }
     });
-    gram_.collect(group);
-    group.sum(std::span(sums_.memptr(), sums_.n_elem));
-    if (!group.is_root()) sums_.zeros();
-    count_ += double(indices.size());
-    for (const size_t index : indices) {
-      for (const auto& [column, target] : targets_.rows[index]) target_sums_[column] += target;
-    }
   }
 
   LinearFunctions solve(size_t cells, double ridge) const {
-    const arma::vec mean = sums_.col(targets_.columns).head(cells) / count_;
-    const arma::mat right = sums_.submat(0, 0, arma::size(cells, targets_.columns)) - mean * target_sums_.t();
-    return functions_from(gram_.solve(mean, mean * (count_ / 2), ridge / count_, right),
+    const size_t last = targets_.columns;
+    arma::mat sums = sums_.head_rows(cells);
+    arma::vec target_sums = target_sums_;
+    group_.sum(std::span(sums.memptr(), sums.n_elem));
+    group_.sum(std::span(target_sums.memptr(), target_sums.n_elem));
+    const double count = target_sums[last];
+    const arma::vec mean = sums.col(last) / count;
+    for (size_t column = 0; column < last; ++column) sums.col(column) -= mean * target_sums[column];
+    const arma::vec own_part = sums_.col(last).head(cells) - mean * (target_sums_[last] / 2);
+    return functions_from(gram_.solve(mean, own_part, ridge / count, sums.head_cols(last)),
                           mean + arma::conv_to<arma::vec>::from(offset_.head(cells)),
-                          target_sums_ / count_ + targets_.base, space_.encoding);
+                          target_sums.head(last) / count + targets_.base, space_.encoding);
   }
 
  private:
   template <class Cell>
   void add_block(const Features& block, std::span<const size_t> indices) {
-    constexpr size_t kStrip = 64 / sizeof(Cell);
+    // A thread takes a strip of cells, and turns it in parts whose columns each fill a cache line.
+    constexpr size_t kStrip = 128, kHeight = 64 / sizeof(Cell);
     const size_t cells = space_.shape.cells(), count = block.rows;
-    turned_.resize(block.bytes.size());
-    auto* turned = reinterpret_cast<Cell*>(turned_.data());
+    auto* turned = reinterpret_cast<Cell*>(at_least(turned_, block.bytes.size()));
     parallel_for(divide_up(cells, kStrip), [&](size_t strip) {
       const size_t first = strip * kStrip, width = std::min(kStrip, cells - first);
-      std::array<std::array<Cell, kStrip>, kStrip> square;
-      for (size_t top = 0; top < count; top += kStrip) {
-        const size_t height = std::min(kStrip, count - top);
+      std::array<std::array<Cell, kStrip>, kHeight> lines;
+      for (size_t top = 0; top < count; top += kHeight) {
+        const size_t height = std::min(kHeight, count - top);
         for (size_t row = 0; row < height; ++row) {
           const Cell* values = reinterpret_cast<const Cell*>(block.row(top + row)) + first;
-          std::array<Cell, kStrip> line{};
-          std::copy_n(values, width, line.begin());
           if constexpr (std::is_same_v<Cell, float>) {
-            std::transform(values, values + width, offset_.begin() + first, line.begin(), std::minus());
+            std::transform(values, values + width, offset_.begin() + first, lines[row].begin(), std::minus());
+          } else {
+            std::copy_n(values, width, lines[row].begin());
           }
-          for (size_t i = 0; i < kStrip; ++i) square[i][row] = line[i];
+        }
+        for (size_t row = 0; row < height; ++row) {
           const auto add_to = [&](size_t column, double factor) {
             double* sums = sums_.colptr(column) + first;
-            for (size_t i = 0; i < width; ++i) sums[i] += factor * line[i];
+            for (size_t i = 0; i < width; ++i) sums[i] += factor * lines[row][i];
           };
           add_to(targets_.columns, 1);
           for (const auto& [column, target] : targets_.rows[indices[top + row]]) add_to(column, target);
         }
-        for (size_t i = 0; i < width; ++i) std::copy_n(square[i].data(), height, turned + (first + i) * count + top);
+        for (size_t i = 0; i < width; ++i) {
+          Cell* out = turned + (first + i) * count + top;
+          for (size_t row = 0; row < height; ++row) out[row] = lines[row][i];
+        }
       }
     });
-    gram_.add({turned, element_of(space_.encoding), cells, count}, {0, cells});
+    gram_.add({turned, element_of(space_.encoding), cells, count});
+    target_sums_[targets_.columns] += double(count);
+    for (const size_t index : indices) {
+      for (const auto& [column, target] : targets_.rows[index]) target_sums_[column] += target;
+    }
   }
 
+  const Group& group_;
   FeatureSpace space_;
   const Targets& targets_;
   arma::fvec offset_;
   Gram gram_;
-  arma::mat sums_;  ///< Of the examples times each column of targets, and last of the examples alone.
-  arma::vec target_sums_;
-  double count_ = 0;
+  arma::mat sums_;         ///< Of this rank's examples times each column of targets, and last of the examples alone.
+  arma::vec target_sums_;  ///< Of this rank's targets, and last its count of examples.
   Buffer<uint8_t> turned_;
 };
 
@@ -157,30 +156,27 @@ class ExampleEquations {
  public:
   ExampleEquations(const Group& group, const Examples& examples, const Targets& targets,
                    const std::vector<size_t>& order, arma::fvec offset)
-      : features_(examples.gather(group, order)),
+      : group_(group),
+        features_(examples.gather(group, order)),
         targets_(targets),
         order_(order),
         offset_(std::move(offset)),
-        gram_(order.size()) {
+        gram_(group, order.size(), Gram::Division::panels) {
     group.together([&] {
       if (features_.encoding == Encoding::real) {
         arma::fmat(features_.real_row(0), offset_.n_elem, features_.rows, false, true).each_col() -= offset_;
       }
-      gram_.add(rows_of(features_), gram_.band_of(group));
+      gram_.add(rows_of(features_));
     });
-    gram_.collect(group);
   }
 
   /// For the first `count` examples.
   LinearFunctions solve(size_t count, double ridge) const {
-    arma::vec row_means(count, arma::fill::zeros);
+    const arma::vec row_means = gram_.row_sums(count) / double(count);
     arma::mat targets(count, targets_.columns, arma::fill::zeros);
     for (size_t i = 0; i < count; ++i) {
-      for (size_t j = 0; j < i; ++j) row_means[j] += gram_.row(i)[j];
-      row_means[i] += std::accumulate(gram_.row(i), gram_.row(i) + i + 1, 0.0);
       for (const auto& [column, target] : targets_.rows[order_[i]]) targets(i, column) = target;
     }
-    row_means /= double(count);
     const arma::rowvec mean_target = arma::mean(targets);
     targets.each_row() -= mean_target;
     arma::fmat dual =
@@ -195,18 +191,30 @@ class ExampleEquations {
   }
 
  private:
+  /// The sums of the examples, weighted by each column. Ranks and threads divide the cells.
   arma::fmat combine(const arma::fmat& coefficients) const {
-    constexpr size_t kBlock = 128;
-    const size_t cells = offset_.n_elem;
-    arma::fmat sums(cells, coefficients.n_cols, arma::fill::zeros), block;
-    for (size_t begin = 0; begin < coefficients.n_rows; begin += kBlock) {
-      block.set_size(cells, std::min<size_t>(kBlock, coefficients.n_rows - begin));
-      parallel_for(block.n_cols, [&](size_t i) { features_.values(begin + i, block.colptr(i)); });
-      sums += block * coefficients.rows(begin, begin + block.n_cols - 1);
-    }
-    return sums / float(scale_of(features_.encoding));
+    constexpr size_t kStrip = 128;
+    const Range mine = group_.share(offset_.n_elem);
+    arma::fmat sums(coefficients.n_cols, offset_.n_elem, arma::fill::none);
+    group_.together([&] {
+      parallel_for(divide_up(mine.size(), kStrip), [&](size_t part) {
+        const size_t first = mine.begin + part * kStrip, width = std::min(kStrip, mine.end - first);
+        arma::fmat strip(width, coefficients.n_rows, arma::fill::none);
+        for (size_t row = 0; row < strip.n_cols; ++row) {
+          if (features_.encoding == Encoding::real) {
+            std::copy_n(features_.real_row(row) + first, width, strip.colptr(row));
+          } else {
+            std::copy_n(features_.row(row) + first, width, strip.colptr(row));
+          }
+        }
+        on_one_thread([&] { sums.cols(first, first + width - 1) = coefficients.t() * strip.t(); });
+      });
+    });
+    group_.join_shares(sums.memptr(), sums.n_cols, sums.n_rows * sizeof(float));
+    return sums.t();
   }
 
+  const Group& group_;
   Features features_;
   const Targets& targets_;
   std::vector<size_t> order_;
@@ -242,14 +250,14 @@ LinearFit fit_linear(const Group& group, const Examples& examples, double ridge,
     std::vector<size_t> order = kept;
     order.insert(order.end(), held.begin(), held.end());
     const ExampleEquations equations(group, examples, wanted, order, rough_mean(group, examples, kept));
-    if (trial_cells > 0) fit.trial = solved_on_root(group, [&] { return equations.solve(kept.size(), ridge); });
-    fit.all = solved_on_root(group, [&] { return equations.solve(count, ridge); });
+    if (trial_cells > 0) fit.trial = equations.solve(kept.size(), ridge);
+    fit.all = equations.solve(count, ridge);
   } else {
-    CellEquations equations(examples, wanted, rough_mean(group, examples, kept));
-    equations.add(group, examples, kept);
-    if (trial_cells > 0) fit.trial = solved_on_root(group, [&] { return equations.solve(trial_cells, ridge); });
-    if (!held.empty()) equations.add(group, examples, held);
-    fit.all = solved_on_root(group, [&] { return equations.solve(cells, ridge); });
+    CellEquations equations(group, examples, wanted, rough_mean(group, examples, kept));
+    equations.add(examples, kept);
+    if (trial_cells > 0) fit.trial = equations.solve(trial_cells, ridge);
+    if (!held.empty()) equations.add(examples, held);
+    fit.all = equations.solve(cells, ridge);
   }
   return fit;
 }

@@ -7,7 +7,7 @@
 namespace hfm {
 
 std::vector<Profiles> learn_banks(const Network& below, const LayerSettings& layer, const LearnSettings& learn,
-                                  const Features& input, uint64_t seed) {
+                                  const Features& input, uint64_t seed, const Group& group) {
   const int number = below.depth() + 1;
   const bool from_dots = layer.profiles == ProfileKind::dots;
   const size_t dot_images = from_dots ? size_t(std::min(learn.images, layer.planes)) : 0;
@@ -22,7 +22,7 @@ std::vector<Profiles> learn_banks(const Network& below, const LayerSettings& lay
     } else if (layer.profiles == ProfileKind::hmax_gabor) {
       banks.push_back(hmax_gabors(one.planes, {below.shape(number - 1).planes, one.size, one.size}));
     } else {
-      Profiles& learned = banks.emplace_back(learn_profiles(one, number, learn, input, seed));
+      Profiles& learned = banks.emplace_back(learn_profiles(one, number, learn, input, seed, group));
       for (int index = 0; index < learned.count; ++index) {
         coarsen_profile(learned.shape, {learned.profile(index), learned.shape.cells()}, below.encoding(number - 1));
       }

@@ -93,19 +93,22 @@ Features on_off_patches(const Features& input, Shape patch, size_t count, Random
   return v;
 }
 
-void factor_profiles(const Features& input, int number, const LearnSettings& learn, Random& random,
+void factor_profiles(const Group& group, const Features& input, int number, const LearnSettings& learn, Random& random,
                      Profiles& profiles) {
   const size_t cells = profiles.shape.cells();
-  require_memory(10.0 * (double(cells) + 3.0 * profiles.count) * (learn.patches + 2.0 * profiles.count),
-                 fmt::format("learning layer {}", number),
-                 fmt::format("lower learn.patches or layer{}.planes", number));
-  const Features v = on_off_patches(input, profiles.shape, size_t(learn.patches), random);
+  Features v;
+  group.together([&] {
+    require_memory(10.0 * (double(cells) + 3.0 * profiles.count) * (learn.patches + 2.0 * profiles.count),
+                   fmt::format("learning layer {}", number),
+                   fmt::format("lower learn.patches or layer{}.planes", number));
+    v = on_off_patches(input, profiles.shape, size_t(learn.patches), random);
+  });
   if (v.rows == 0 && number == 1) refuse("layer 1 has nothing to learn from: the images are blank");
   if (v.rows == 0) {
     refuse("layer {} has nothing to learn from: layer {} does not respond to the images; try a lower layer{}.theta",
            number, number - 1, number - 1);
   }
-  const Factors factors = nmfsc(rows_of(v), size_t(profiles.count), learn, random);
+  const Factors factors = nmfsc(rows_of(v), size_t(profiles.count), learn, random, group);
   for (int index = 0; index < profiles.count; ++index) {
     const float *on = factors.w.data() + 2 * cells * size_t(index), *off = on + cells;
     std::transform(on, off, off, profiles.profile(index), std::minus());
@@ -119,17 +122,19 @@ bool learns_from_input(const LayerSettings& layer) {
 }
 
 Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSettings& learn, const Features& input,
-                        uint64_t seed) {
+                        uint64_t seed, const Group& group) {
   const Shape shape{input.shape.planes, layer.size, layer.size};
   if (shape.cells() == 1) refuse("layer{}.size is 1, but a profile of one weight cannot tell patterns apart", number);
   if (layer.profiles == ProfileKind::gabor && layer.size < 3) {
     refuse("layer{}.size is {}, but Gabor profiles need at least 3", number, layer.size);
   }
-  require_memory(4.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number),
-                 fmt::format("lower layer{0}.planes or layer{0}.size", number));
+  group.together([&] {
+    require_memory(4.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number),
+                   fmt::format("lower layer{0}.planes or layer{0}.size", number));
+  });
   Profiles profiles(layer.planes, shape);
   Random random(seed, "profiles", uint64_t(number));
-  if (layer.profiles == ProfileKind::nmfsc) factor_profiles(input, number, learn, random, profiles);
+  if (layer.profiles == ProfileKind::nmfsc) factor_profiles(group, input, number, learn, random, profiles);
   for (int index = 0; index < profiles.count; ++index) {
     const std::span<float> profile(profiles.profile(index), shape.cells());
     if (layer.profiles == ProfileKind::gabor) {

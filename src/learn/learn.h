@@ -6,6 +6,7 @@
 #include "learn/learn_settings.h"
 #include "network/layer_settings.h"
 #include "network/profiles.h"
+#include "parallel/group.h"
 
 namespace hfm {
 
@@ -13,8 +14,8 @@ namespace hfm {
 bool learns_from_input(const LayerSettings& layer);
 
 /// The profiles of layer `number` (from 1), given its input for `learn.images` views, in any encoding.
-/// It uses this rank's threads, and gives the same bytes for any number of them.
+/// Collective, with the same arguments on every rank. It gives the same bytes for any numbers of ranks and threads.
 Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSettings& learn, const Features& input,
-                        uint64_t seed);
+                        uint64_t seed, const Group& group = {});
 
 }  // namespace hfm

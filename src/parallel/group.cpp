@@ -16,6 +16,8 @@ namespace hfm {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 30;  // MPI counts are ints.
+// A longer message moves only while its ranks are inside MPI, so they do not sleep over it.
+constexpr size_t kShortBytes = 64 << 10;
 constexpr int kSizeTag = 1, kBodyTag = 2;
 
 std::atomic<uint64_t> sent_so_far = 0;
@@ -54,6 +56,16 @@ bool wait_for(MPI_Request& request, double limit = std::numeric_limits<double>::
   return false;
 }
 
+/// Starts an operation, and waits for it.
+void complete(const std::function<void(MPI_Request*)>& start) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  {
+    const InMpi starting;
+    start(&request);
+  }
+  wait_for(request);
+}
+
 }  // namespace
 
 struct Group::Communicator {
@@ -69,9 +81,7 @@ struct Group::Communicator {
   }
 
   int least(int value) const {
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MIN, handle, &request);
-    wait_for(request);
+    complete([&](MPI_Request* request) { MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MIN, handle, request); });
     return value;
   }
 };
@@ -133,8 +143,13 @@ bool Group::any(bool condition) const { return size_ == 1 ? condition : communic
 
 void Group::broadcast(void* data, size_t size, int from) const {
   if (size_ == 1) return;
-  const InMpi waiting;
   if (rank_ == from) sent_so_far += size;
+  if (size <= kShortBytes) {
+    return complete(
+        [&](MPI_Request* request) { MPI_Ibcast(data, int(size), MPI_BYTE, from, communicator_->handle, request); });
+  }
+  barrier();
+  const InMpi waiting;
   for (size_t at = 0; at < size; at += kChunkBytes) {
     MPI_Bcast(static_cast<char*>(data) + at, chunk_at(at, size), MPI_BYTE, from, communicator_->handle);
   }
@@ -158,21 +173,52 @@ std::vector<std::string> Group::gather(std::string bytes) const {
   return all;
 }
 
+void Group::join_shares(void* rows, size_t count, size_t row_bytes) const {
+  for (int from = 0; from < size_; ++from) {
+    const Range theirs = share_of(count, size_t(from), size_t(size_));
+    if (theirs.size() > 0)
+      broadcast(static_cast<char*>(rows) + theirs.begin * row_bytes, theirs.size() * row_bytes, from);
+  }
+}
+
 template <class T>
-void Group::sum_of(std::span<T> values) const {
+void Group::sum_of(std::span<T> values, std::optional<int> to) const {
   if (size_ == 1) return;
-  MPI_Datatype type = std::is_same_v<T, double> ? MPI_DOUBLE : std::is_same_v<T, float> ? MPI_FLOAT : MPI_INT64_T;
-  const InMpi waiting;
-  sent_so_far += values.size_bytes();
+  MPI_Datatype type = std::is_same_v<T, double>     ? MPI_DOUBLE
+                      : std::is_same_v<T, float>    ? MPI_FLOAT
+                      : std::is_same_v<T, uint32_t> ? MPI_UINT32_T
+                                                    : MPI_INT64_T;
+  if (to != rank_) sent_so_far += values.size_bytes();
   for (size_t at = 0; at < values.size_bytes(); at += kChunkBytes) {
-    MPI_Allreduce(MPI_IN_PLACE, values.data() + at / sizeof(T), chunk_at(at, values.size_bytes()) / int(sizeof(T)),
-                  type, MPI_SUM, communicator_->handle);
+    T* const chunk = values.data() + at / sizeof(T);
+    const int count = chunk_at(at, values.size_bytes()) / int(sizeof(T));
+    complete([&](MPI_Request* request) {
+      if (!to) {
+        MPI_Iallreduce(MPI_IN_PLACE, chunk, count, type, MPI_SUM, communicator_->handle, request);
+      } else if (*to == rank_) {
+        MPI_Ireduce(MPI_IN_PLACE, chunk, count, type, MPI_SUM, *to, communicator_->handle, request);
+      } else {
+        MPI_Ireduce(chunk, nullptr, count, type, MPI_SUM, *to, communicator_->handle, request);
+      }
+    });
   }
 }
 
 void Group::sum(std::span<int64_t> values) const { sum_of(values); }
 void Group::sum(std::span<double> values) const { sum_of(values); }
 void Group::sum(std::span<float> values) const { sum_of(values); }
+
+void Group::sum_on(int to, std::span<int64_t> values) const { sum_of(values, to); }
+void Group::sum_on(int to, std::span<uint32_t> values) const { sum_of(values, to); }
+void Group::sum_on(int to, std::span<float> values) const { sum_of(values, to); }
+
+void Group::maximum(std::span<float> values) const {
+  if (size_ == 1) return;
+  sent_so_far += values.size_bytes();
+  complete([&](MPI_Request* request) {
+    MPI_Iallreduce(MPI_IN_PLACE, values.data(), int(values.size()), MPI_FLOAT, MPI_MAX, communicator_->handle, request);
+  });
+}
 
 void Group::send(int to, std::string_view bytes) const {
   const uint64_t size = bytes.size();

@@ -53,6 +53,14 @@ class Group {
   void sum(std::span<int64_t> values) const;
   void sum(std::span<double> values) const;
   void sum(std::span<float> values) const;
+  /// The same on the rank `to` alone. The others keep their values.
+  void sum_on(int to, std::span<int64_t> values) const;
+  void sum_on(int to, std::span<uint32_t> values) const;
+  void sum_on(int to, std::span<float> values) const;
+  /// Replaces `values` on every rank by the greatest of any rank.
+  void maximum(std::span<float> values) const;
+  /// Each rank has filled its `share` of `count` rows, and gets all the others.
+  void join_shares(void* rows, size_t count, size_t row_bytes) const;
 
   void send(int to, std::string_view bytes) const;
   std::string receive(int from) const;
@@ -73,7 +81,7 @@ class Group {
   struct Communicator;
   explicit Group(std::shared_ptr<Communicator> communicator);
   template <class T>
-  void sum_of(std::span<T> values) const;
+  void sum_of(std::span<T> values, std::optional<int> to = std::nullopt) const;
 
   std::shared_ptr<Communicator> communicator_;
   int rank_ = 0, size_ = 1;

@@ -57,8 +57,9 @@ std::vector<T> gather(const Group& group, T value) {
 /// Each rank's value, on every rank.
 template <class T>
 std::vector<T> all_gather(const Group& group, T value) {
-  std::vector<T> all = gather(group, std::move(value));
-  broadcast(group, all);
+  std::vector<T> all(size_t(group.size()));
+  all[size_t(group.rank())] = std::move(value);
+  for (int from = 0; from < group.size(); ++from) broadcast(group, all[size_t(from)], from);
   return all;
 }
 

@@ -61,4 +61,16 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   if (error) std::rethrow_exception(error);
 }
 
+void on_one_thread(const std::function<void()>& work) {
+  const int before = omp_get_max_threads();
+  set_thread_count(1);
+  try {
+    work();
+  } catch (...) {
+    set_thread_count(before);
+    throw;
+  }
+  set_thread_count(before);
+}
+
 }  // namespace hfm

@@ -16,4 +16,8 @@ void set_thread_count(int count);
 /// If calls throw, the rest are skipped and the error of the lowest index is thrown here.
 void parallel_for(size_t count, const std::function<void(size_t)>& work);
 
+/// Calls `work` with BLAS and LAPACK held to this thread, as they are inside a parallel loop. Their own threads spin
+/// while they wait for each other, which a busy machine makes very slow, and their number changes the rounding.
+void on_one_thread(const std::function<void()>& work);
+
 }  // namespace hfm

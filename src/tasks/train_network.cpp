@@ -57,24 +57,36 @@ bool takes_theta_from_input(const LayerSettings& layer) {
          (layer.cell == Cell::linear || layer.cell == Cell::abs);
 }
 
-Bundle learn_layer(const Network& below, const LayerSettings& layer, const LearnSettings& learn,
+/// Collective.
+Bundle learn_layer(const Group& group, const Network& below, const LayerSettings& layer, const LearnSettings& learn,
                    const std::function<const Features&()>& views, uint64_t seed) {
   const int depth = below.depth();
   Features input(below.shape(depth), below.encoding(depth), 0);
-  if (learns_from_input(layer) || takes_theta_from_input(layer)) {
+  group.on_root([&] {
+    if (!learns_from_input(layer) && !takes_theta_from_input(layer)) return;
     require_memory(2.0 * learn.images * double(std::max(input.row_bytes(), below.shape(0).cells())),
                    fmt::format("learning layer {}", depth + 1), "lower learn.images");
     input = depth == 0 ? views() : below.forward(views());
+  });
+  // Only NMFSC is work enough to divide.
+  const bool divided = layer.profiles == ProfileKind::nmfsc;
+  std::vector<Profiles> banks;
+  if (divided) {
+    broadcast(group, input);
+    banks = learn_banks(below, layer, learn, input, seed, group);
   }
-  const std::vector<Profiles> banks = learn_banks(below, layer, learn, input, seed);
   Bundle learned;
-  for (size_t bank = 0; bank < banks.size(); ++bank) {
-    const auto& [count, shape, weights, bias] = banks[bank];
-    learned.arrays[std::to_string(bank)] =
-        Array::of(weights.data(), {size_t(count), size_t(shape.planes), size_t(shape.height), size_t(shape.width)});
-  }
-  const double faint = takes_theta_from_input(layer) ? faint_response(layer, banks[0], input, seed) : 0;
-  learned.arrays["faint"] = Array::of(&faint, {1});
+  group.on_root([&] {
+    if (!divided) banks = learn_banks(below, layer, learn, input, seed);
+    for (size_t bank = 0; bank < banks.size(); ++bank) {
+      const auto& [count, shape, weights, bias] = banks[bank];
+      learned.arrays[std::to_string(bank)] =
+          Array::of(weights.data(), {size_t(count), size_t(shape.planes), size_t(shape.height), size_t(shape.width)});
+    }
+    const double faint = takes_theta_from_input(layer) ? faint_response(layer, banks[0], input, seed) : 0;
+    learned.arrays["faint"] = Array::of(&faint, {1});
+  });
+  broadcast(group, learned.arrays);
   return learned;
 }
 
@@ -150,12 +162,8 @@ Network learn_network(const Group& group, const Source& source, std::span<const 
     LayerSettings learning = layer;
     learning.gamma = learning.theta = learning.sigma = 1;
     const std::string name = key.hex() + layer_key(network, network.depth()) + settings_key(learning);
-    const auto learned = staged(group, store, name, [&] {
-      Bundle bundle;
-      group.on_root([&] { bundle = learn_layer(network, layer, recipe.learn, views, seed); });
-      broadcast(group, bundle.arrays);
-      return bundle;
-    });
+    const auto learned =
+        staged(group, store, name, [&] { return learn_layer(group, network, layer, recipe.learn, views, seed); });
     if (takes_theta_from_input(layer))
       layer.theta = std::max(layer.theta, learned->array("faint", {1}).values<double>()[0]);
     group.together([&] { network.add_layer(layer, banks_in(*learned, layer.sizes)); });

@@ -5,10 +5,13 @@
 #include <numeric>
 #include <set>
 
+#include "base/random.h"
 #include "heads/blobs.h"
+#include "heads/cholesky.h"
 #include "heads/condensed.h"
 #include "heads/linear.h"
 #include "heads/normalized_cut.h"
+#include "kernels/exponentials.h"
 
 namespace hfm {
 namespace {
@@ -33,7 +36,8 @@ void expect_ridge_regression(const LinearFunctions& found, const arma::mat& x, c
 
 TEST(LinearRanks, BothFormsMatchRidgeRegression) {
   for (const Encoding encoding : kEncodings) {
-    for (const auto& [count, cells] : {std::pair{40, 300}, {210, 220}, {300, 150}, {4200, 19}}) {
+    for (const auto& [count, cells] :
+         {std::pair{40, 300}, {210, 220}, {300, 150}, {4200, 19}, {600, 700}, {800, 530}}) {
       SCOPED_TRACE(fmt::format("encoding {}, {} examples of {} cells", int(encoding), count, cells));
       Examples examples = blobs(encoding, size_t(count), cells, 4, 8, 1);
       arma::mat targets(4, size_t(count), arma::fill::value(0.1));
@@ -52,6 +56,38 @@ TEST(LinearRanks, BothFormsMatchRidgeRegression) {
       expect_ridge_regression(fit_linear(Group::world(), examples, 2, 0, {free.memptr(), free.n_elem}).all, x,
                               arma::conv_to<arma::mat>::from(free), 2);
     }
+  }
+}
+
+/// Other ranks' panels get values that would spoil the result.
+Panels<float> own_panels(const arma::fmat& matrix) {
+  const Group world = Group::world();
+  Panels<float> panels(matrix.n_rows);
+  for (size_t panel = 0; panel < panels.count(); ++panel) {
+    panels.allocate(panel);
+    const Range columns = panels.columns(panel);
+    for (size_t row = columns.begin; row < panels.size; ++row) {
+      std::copy_n(matrix.colptr(row) + columns.begin, columns.size(), panels.row(panel, row));
+    }
+    if (owner_of_panel(world, panel) != world.rank()) std::ranges::fill(panels.values[panel], NAN);
+  }
+  return panels;
+}
+
+TEST(CholeskyRanks, RecoversPlantedSolutionsAndRefusesAnIndefiniteMatrix) {
+  Random random(1, "equations");
+  for (const auto& [size, sides] : {std::pair<size_t, size_t>{1, 1}, {256, 40}, {257, 2}, {1100, 101}}) {
+    arma::fmat root(size, 20), planted(size, sides);
+    for (arma::fmat* each : {&root, &planted}) each->imbue([&] { return float(random.normal()); });
+    arma::fmat matrix = root * root.t() + 10 * arma::eye<arma::fmat>(size, size), found = matrix * planted;
+    Panels<float> panels = own_panels(matrix);
+    ASSERT_TRUE(factorize(Group::world(), panels));
+    substitute(Group::world(), panels, found);
+    EXPECT_TRUE(arma::approx_equal(found, planted, "absdiff", 1e-3F)) << size;
+
+    matrix.back() = -1;
+    panels = own_panels(matrix);
+    EXPECT_FALSE(factorize(Group::world(), panels));
   }
 }
 
@@ -76,6 +112,20 @@ std::set<size_t> literal_cut(const arma::mat& distances) {
     best = {part.begin(), part.end()};
   }
   return best;
+}
+
+TEST(ExponentialsIsa, MatchTheLibrarysAndEndInZero) {
+  for (const size_t count : {1, 17, 128, 301}) {
+    std::vector<double> values(count);
+    std::iota(values.begin(), values.end(), 0);
+    std::vector<float> found(count + 1, -1);
+    exponentials(values, -0.25, found.data());
+    for (size_t i = 0; i < count; ++i) {
+      const double expected = i < 240 ? std::exp(-0.25 * values[i]) : 0;
+      EXPECT_NEAR(found[i], expected, 3e-7 * expected) << i;
+    }
+    EXPECT_EQ(found.back(), -1);
+  }
 }
 
 TEST(NormalizedCut, MatchesAFullEigendecomposition) {

@@ -145,6 +145,31 @@ TEST(LearnProfilesIsa, AreTheSameForAnyNumberOfThreads) {
   set_thread_count(before);
 }
 
+TEST(LearnProfilesRanks, AreTheSameAsOnOneRank) {
+  const Features input = noise_planes({2, 16, 16}, 10);
+  const int before = thread_count();
+  set_thread_count(1);
+  // One block, fewer blocks than ranks, more, and so many patches that their products pass 32 bits.
+  for (const int patches : {200, 500, 1500, 70000}) {
+    for (const Sparse sparse : {Sparse::w, Sparse::h}) {
+      const LayerSettings layer{.planes = 7, .size = 3};
+      const LearnSettings learn{.patches = patches, .rounds = 3, .sparse = sparse};
+      EXPECT_EQ(learn_profiles(layer, 2, learn, input, 1).weights,
+                learn_profiles(layer, 2, learn, input, 1, Group::world()).weights);
+    }
+  }
+  set_thread_count(before);
+}
+
+TEST(Nmfsc, RecoversAConstantMatrixWhoseProductsPass32Bits) {
+  constexpr size_t kLength = 2, kColumns = 140000;
+  const std::vector<uint8_t> bytes(kLength * kColumns, 127);
+  Random random(1, "constant");
+  const Factors factors =
+      nmfsc({bytes.data(), Element::uint7, kColumns, kLength}, 1, {.rounds = 3, .sparse = Sparse::neither}, random);
+  EXPECT_NEAR(factors.w.back() * factors.h.back(), 1, 0.01);
+}
+
 TEST(LearnProfiles, RefuseBlankInput) {
   Features blank({1, 8, 8}, Encoding::pixel, 2);
   std::ranges::fill(blank.bytes, 77);

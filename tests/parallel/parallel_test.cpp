@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <numeric>
 #include <thread>
 
 #include "parallel/messages.h"
@@ -31,6 +32,24 @@ TEST(GroupRanks, Collectives) {
   world.sum(sums);
   EXPECT_THAT(sums, testing::ElementsAre(world.size(), world.size() * (world.size() - 1) / 2));
   EXPECT_EQ(world.split(world.rank() % 2).size(), (world.size() + 1 - world.rank() % 2) / 2);
+}
+
+TEST(GroupRanks, ReductionsAndShares) {
+  const Group world = Group::world();
+  const int last = world.size() - 1;
+  std::array<uint32_t, 1> ones{1};
+  world.sum_on(last, ones);
+  EXPECT_EQ(int(ones[0]), world.rank() == last ? world.size() : 1);
+  std::array<float, 2> greatest{float(world.rank()), -float(world.rank())};
+  world.maximum(greatest);
+  EXPECT_THAT(greatest, testing::ElementsAre(float(last), 0));
+  for (const size_t count : {2, 100000}) {
+    std::vector<size_t> rows(count), expected(count);
+    std::iota(expected.begin(), expected.end(), 1);
+    for (size_t row = world.share(count).begin; row < world.share(count).end; ++row) rows[row] = row + 1;
+    world.join_shares(rows.data(), count, sizeof(size_t));
+    EXPECT_TRUE(rows == expected);
+  }
 }
 
 TEST(GroupRanks, OneRanksErrorIsEveryRanks) {
