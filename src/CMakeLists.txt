@@ -12,6 +12,8 @@ endforeach()
 # Highway includes a kernel's source once for each instruction set.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${HFM_KERNEL_OPTIONS}")
+# GCC would move addresses through vector registers, where they wait behind the multiplications.
+set_property(SOURCE kernels/correlate.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 # The presets are compiled in, so the program needs no file beside it.
 file(GLOB preset_files CONFIGURE_DEPENDS tasks/presets/*.toml)

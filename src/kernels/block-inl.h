@@ -7,6 +7,7 @@
 #endif
 
 #include <array>
+#include <limits>
 
 #include "kernels/correlate.h"
 #include "kernels/layer-inl.h"
@@ -14,158 +15,201 @@
 HWY_BEFORE_NAMESPACE();
 namespace hfm::HWY_NAMESPACE {
 
-constexpr size_t kSpots = kLanes == 16 ? 4 : 2;
-constexpr size_t kGroupSize = kSpots * kLanes;
-
-template <int kParts>
-HWY_INLINE Int32s add_dot(Int32s sum, Int32s cells, Int32s weights) {
-  return kParts == 4 ? add_dot4(sum, cells, weights) : add_dot2(sum, cells, weights);
-}
-
-/// What the blocks at one group of spots share. The arrays hold kGroupSize cells for each profile.
+/// What the blocks at one group of spots share. It repeats parts of the plan, so that a kernel can start at once.
+template <size_t kSpots>
 struct BlockWork {
+  static constexpr size_t kCells = kSpots * kLanes;
+
   std::array<Reals, kSpots> best{};  ///< The largest response so far.
   std::array<const int32_t*, kSpots> inputs{};
-  const Correlation* plan = nullptr;
-  float* responses = nullptr;
-  int32_t* carried = nullptr;
-  size_t phase = 0;
+  std::array<size_t, kSpots> outs{};
+  const int32_t *taps = nullptr, *step_end = nullptr, *taps_end = nullptr;
+  const float *scales = nullptr, *offsets = nullptr;
+  float* responses = nullptr;  ///< kCells for each profile.
+  int32_t* carried = nullptr;  ///< Likewise.
+  /// If it is set, the first block comes last and holds the contest, with its own responses still in registers.
+  uint16_t* bits = nullptr;
+  size_t profiles = 0, plane_size = 0;
+  Contest contest;
+  size_t phase = 0, taps_before_phase = 0;
+  bool raises_best = false;
   bool leading_in = false;  ///< Only the carried sums are wanted.
 };
 
-/// The sums of a block, in registers.
-template <size_t kProfiles>
+HWY_INLINE Reals least_to_fire(Contest contest, Reals best) {
+  const Reals bar = best * reals(contest.gamma) + reals(contest.floor);
+  return hn::IfThenElse(best > reals(0), bar, reals(std::numeric_limits<float>::infinity()));
+}
+
+/// Writes the bits of a group. The first profiles' responses are `held`, and the rest stored.
+template <size_t kWide, size_t kHeld>
+HWY_INLINE void hold_contest(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
+                             const std::array<Reals, kHeld>& held, uint16_t* bits) {
+  std::array<Int32s, kWide> words{};
+  const auto compete = [&](size_t spot, Reals response, Int32s bit) {
+    words[spot] = add_where(hn::RebindMask(Int32Tag(), response >= best[spot]), words[spot], bit);
+  };
+  unrolled<kWide>([&](size_t spot) { best[spot] = least_to_fire(work.contest, best[spot]); });
+  unrolled<kHeld>([&](size_t i) { compete(i % kWide, held[i], hn::Set(Int32Tag(), 1 << (i / kWide))); });
+  const size_t count = work.profiles;
+  size_t profile = kHeld / kWide;
+  Int32s bit = hn::Set(Int32Tag(), 1 << profile);
+  const float* stored = work.responses + profile * work.kCells;
+  for (size_t end = 16; end < count + 16; end += 16, bits += work.plane_size, bit = hn::Set(Int32Tag(), 1)) {
+    for (; profile < std::min(end, count); ++profile, stored += work.kCells, bit = bit + bit) {
+      unrolled<kWide>([&](size_t spot) { compete(spot, hn::Load(RealTag(), stored + spot * kLanes), bit); });
+    }
+    unrolled<kWide>([&](size_t spot) {
+      const hn::Rebind<uint16_t, Int32Tag> narrow;
+      hn::StoreU(hn::DemoteTo(narrow, words[spot]), narrow, bits + work.outs[spot]);
+      words[spot] = hn::Zero(Int32Tag());
+    });
+  }
+}
+
+/// The sums of a block at kWide spots, in registers.
+template <size_t kProfiles, size_t kWide>
 class BlockSums {
  public:
-  HWY_INLINE BlockSums(const BlockWork& work, const int32_t* words)
-      : inputs_(work.inputs), offset_(work.plan->tap_offsets.data()), words_(words) {}
+  static constexpr size_t kSums = kProfiles * kWide;
 
-  /// Sets each sum to `value(profile, place in the block's cells)`.
+  /// Sets each sum to `value(sum, profile, place among the cells of all the sums)`.
   template <class Value>
-  HWY_INLINE void start(Value value) {
-    unrolled<kSums>([&](size_t i) { sums_[i] = value(i / kSpots, i * kLanes); });
+  HWY_INLINE void update(Value value) {
+    unrolled<kSums>([&](size_t i) { sums_[i] = value(sums_[i], i / kWide, i * kLanes); });
   }
 
-  /// Stores `value(sum, place)` for each sum.
-  template <class Value>
-  HWY_INLINE void keep(int32_t* cells, Value value) const {
-    unrolled<kSums>([&](size_t i) { hn::Store(value(sums_[i], i * kLanes), Int32Tag(), cells + i * kLanes); });
+  HWY_INLINE void start(const int32_t* words) {
+    update([words](Int32s /*sum*/, size_t profile, size_t /*place*/) { return hn::Set(Int32Tag(), words[profile]); });
+  }
+
+  HWY_INLINE void load(const int32_t* cells) {
+    update([cells](Int32s /*sum*/, size_t /*profile*/, size_t place) { return hn::Load(Int32Tag(), cells + place); });
+  }
+
+  HWY_INLINE void store(int32_t* cells) const {
+    unrolled<kSums>([&](size_t i) { hn::Store(sums_[i], Int32Tag(), cells + i * kLanes); });
     asm volatile("" ::: "memory");  // Or GCC would hold on to the values, and run out of registers.
   }
 
-  /// Adds the next `count` taps, with `add(sum, cells, weights)`.
+  /// Adds the taps up to `end`, with `add(sum, cells, weights)`, and moves `offset` and `words` past them.
   template <class Add>
-  HWY_INLINE void add_taps(size_t count, Add add) {
+  HWY_INLINE void add_taps(std::array<const int32_t*, kWide> inputs, const int32_t*& offset, const int32_t* end,
+                           const int32_t*& words, Add add) {
     unrolled<kSums>([&](size_t i) { sums_[i] = settled(sums_[i]); });
-    const int32_t* const end = offset_ + count;
     do {
-      Int32s cells[kSpots];
-      unrolled<kSpots>([&](size_t spot) { cells[spot] = hn::LoadU(Int32Tag(), inputs_[spot] + *offset_); });
+      Int32s cells[kWide];
+      unrolled<kWide>([&](size_t spot) { cells[spot] = hn::LoadU(Int32Tag(), inputs[spot] + *offset); });
       unrolled<kProfiles>([&](size_t profile) {
-        const Int32s weights = hn::Set(Int32Tag(), words_[profile]);
-        unrolled<kSpots>([&](size_t spot) {
-          Int32s& sum = sums_[profile * kSpots + spot];
+        const Int32s weights = hn::Set(Int32Tag(), words[profile]);
+        unrolled<kWide>([&](size_t spot) {
+          Int32s& sum = sums_[profile * kWide + spot];
           sum = add(sum, cells[spot], weights);
         });
       });
-      words_ += kProfiles;
-    } while (++offset_ != end);
+      words += kProfiles;
+    } while (++offset != end);
     unrolled<kSums>([&](size_t i) { sums_[i] = settled(sums_[i]); });
   }
 
-  /// Stores the sums as responses, and with `linear` cells raises the best ones.
-  HWY_INLINE void respond(BlockWork& work, size_t first) const {
-    const Filters& filters = *work.plan->filters;
-    const float* scales = &filters.scales[first];
-    float* out = work.responses + first * kGroupSize;
-    std::array<Reals, kSpots> best = work.best;
-    const auto store = [&](auto finish) {
-      unrolled<kProfiles>([&](size_t profile) {
-        const Reals scale = reals(scales[profile]);
-        unrolled<kSpots>([&](size_t spot) {
-          const Reals value = finish(hn::ConvertTo(RealTag(), sums_[profile * kSpots + spot]) * scale, profile);
-          hn::Store(value, RealTag(), out + profile * kGroupSize + spot * kLanes);
-          best[spot] = hn::Max(best[spot], value);
-        });
-      });
-    };
-    if (filters.offsets.empty()) {
-      store([](Reals value, size_t /*profile*/) { return value; });
-    } else {
-      store(
-          [offsets = &filters.offsets[first]](Reals value, size_t profile) { return value + reals(offsets[profile]); });
+  /// Turns the sums into responses, and with `linear` cells raises the best ones.
+  HWY_INLINE void respond(BlockWork<kWide>& work, size_t first) const {
+    std::array<Reals, kSums> values{};
+    const float* const scales = work.scales + first;
+    unrolled<kSums>([&](size_t i) { values[i] = hn::ConvertTo(RealTag(), sums_[i]) * reals(scales[i / kWide]); });
+    if (work.offsets != nullptr) {
+      unrolled<kSums>([&](size_t i) { values[i] = values[i] + reals(work.offsets[first + i / kWide]); });
     }
-    if (filters.cell == Cell::linear) work.best = best;
+    std::array<Reals, kWide> best{};
+    if (work.raises_best) {
+      // Two chains of maxima wait half as long.
+      std::array<Reals, kWide> other{};
+      unrolled<kWide>([&](size_t spot) { best[spot] = work.best[spot], other[spot] = values[spot]; });
+      unrolled<kSums - kWide>([&](size_t i) {
+        Reals& chain = (i / kWide % 2 == 0 ? best : other)[i % kWide];
+        chain = hn::Max(chain, values[kWide + i]);
+      });
+      unrolled<kWide>([&](size_t spot) { best[spot] = hn::Max(best[spot], other[spot]); });
+      if (first == 0 && work.bits != nullptr) return hold_contest(work, best, values, work.bits);
+      unrolled<kWide>([&](size_t spot) { work.best[spot] = best[spot]; });
+    }
+    float* const out = work.responses + first * kWide * kLanes;
+    unrolled<kSums>([&](size_t i) { hn::Store(values[i], RealTag(), out + i * kLanes); });
   }
 
  private:
-  static constexpr size_t kSums = kProfiles * kSpots;
   Int32s sums_[kSums]{};
-  std::array<const int32_t*, kSpots> inputs_;
-  const int32_t* offset_;
-  const int32_t* words_;
 };
 
-template <int kParts, size_t kProfiles>
-HWY_FLATTEN void sum_plainly(BlockWork& work, const Cover::Block& block) {
-  BlockSums<kProfiles> sums(work, block.words.data());
-  sums.add_taps(work.plan->tap_offsets.size(),
-                [](Int32s sum, Int32s a, Int32s b) { return add_dot<kParts>(sum, a, b); });
-  sums.respond(work, block.begin);
-}
-
-template <size_t kProfiles>
-HWY_FLATTEN void sum_in_runs(BlockWork& work, const Cover::Block& block) {
-  BlockSums<kProfiles> sums(work, block.words.data());
-  // There are no registers left for the wide sums.
-  int32_t* const wide = work.carried;
-  const auto wide_sum = [wide](size_t place) { return hn::Load(Int32Tag(), wide + place); };
-  sums.start([&](size_t profile, size_t /*place*/) { return hn::Set(Int32Tag(), block.constants[profile]); });
-  sums.keep(wide, [](Int32s sum, size_t /*place*/) { return sum; });
-  const int32_t* const end = block.runs.data() + block.runs.size();
-  for (const int32_t* run = block.runs.data(); run != end; run += 1 + kProfiles) {
-    sums.start([run](size_t profile, size_t /*place*/) { return hn::Set(Int32Tag(), run[1 + profile]); });
-    sums.add_taps(size_t(*run), [](Int32s sum, Int32s a, Int32s b) { return add_pairs_in_halves(sum, a, b); });
-    sums.keep(wide, [&](Int32s sum, size_t place) { return widened_halves(sum) + wide_sum(place); });
+template <int kParts>
+struct AddDot {
+  HWY_INLINE Int32s operator()(Int32s sum, Int32s cells, Int32s weights) const {
+    return kParts == 4 ? add_dot4(sum, cells, weights) : add_dot2(sum, cells, weights);
   }
-  sums.start([&](size_t /*profile*/, size_t place) { return wide_sum(place); });
+};
+
+template <int kParts, size_t kProfiles, size_t kSpots>
+HWY_FLATTEN void sum_plainly(BlockWork<kSpots>& work, const Cover::Block& block) {
+  BlockSums<kProfiles, kSpots> sums;
+  const int32_t *offset = work.taps, *words = block.words.data();
+  sums.add_taps(work.inputs, offset, work.taps_end, words, AddDot<kParts>());
   sums.respond(work, block.begin);
 }
 
-template <int kParts, size_t kProfiles>
-HWY_FLATTEN void sum_sliding(BlockWork& work, const Cover::Block& block) {
-  const size_t taps = work.plan->tap_offsets.size();
-  const size_t step_taps = work.plan->cover->step_taps;
-  const int32_t* const gains = &block.constants[(1 + work.phase) * kProfiles];
-  int32_t* const carried = work.carried + block.begin * kGroupSize;
-  const auto add = [](Int32s sum, Int32s a, Int32s b) { return add_dot<kParts>(sum, a, b); };
-  BlockSums<kProfiles> sums(work, &block.words[work.phase * taps * kProfiles]);
-  sums.start([&](size_t profile, size_t place) {
-    const Int32s sum = hn::Load(Int32Tag(), carried + place);
-    return kParts == 4 ? sum + hn::Set(Int32Tag(), gains[profile]) : sum;
-  });
-  sums.add_taps(step_taps, add);
-  sums.keep(carried, [](Int32s sum, size_t /*place*/) { return sum; });
+template <size_t kProfiles, size_t kSpots>
+HWY_FLATTEN void sum_in_runs(BlockWork<kSpots>& work, const Cover::Block& block) {
+  BlockSums<kProfiles, kSpots> sums;
+  int32_t* const wide = work.carried;  // There are no registers left for the wide sums.
+  sums.start(block.constants.data());
+  sums.store(wide);
+  const int32_t *offset = work.taps, *words = block.words.data();
+  for (const int32_t* run = block.runs.data(); offset != work.taps_end; run += 1 + kProfiles) {
+    sums.start(run + 1);
+    sums.add_taps(work.inputs, offset, offset + *run, words,
+                  [](Int32s sum, Int32s a, Int32s b) { return add_pairs_in_halves(sum, a, b); });
+    sums.update([&](Int32s sum, size_t /*profile*/, size_t place) {
+      return widened_halves(sum) + hn::Load(Int32Tag(), wide + place);
+    });
+    sums.store(wide);
+  }
+  sums.load(wide);
+  sums.respond(work, block.begin);
+}
+
+template <int kParts, size_t kProfiles, size_t kSpots>
+HWY_FLATTEN void sum_sliding(BlockWork<kSpots>& work, const Cover::Block& block) {
+  BlockSums<kProfiles, kSpots> sums;
+  int32_t* const carried = work.carried + block.begin * work.kCells;
+  sums.load(carried);
+  if constexpr (kParts == 4) {
+    const int32_t* const gains = &block.constants[(1 + work.phase) * kProfiles];
+    sums.update(
+        [&](Int32s sum, size_t profile, size_t /*place*/) { return sum + hn::Set(Int32Tag(), gains[profile]); });
+  }
+  const int32_t *offset = work.taps, *words = &block.words[work.taps_before_phase * kProfiles];
+  sums.add_taps(work.inputs, offset, work.step_end, words, AddDot<kParts>());
+  sums.store(carried);
   if (work.leading_in) return;
-  sums.add_taps(taps - step_taps, add);
+  sums.add_taps(work.inputs, offset, work.taps_end, words, AddDot<kParts>());
   sums.respond(work, block.begin);
 }
 
-/// The kernel for a block of each size, from 1 up.
-using BlockKernels = std::array<void (*)(BlockWork&, const Cover::Block&), Cover::kMostInBlock>;
+template <size_t kSpots>
+using BlockKernel = void (*)(BlockWork<kSpots>&, const Cover::Block&);
 
-template <size_t... kLess>
-BlockKernels block_kernels(const Cover& cover, std::index_sequence<kLess...> /*sizes*/) {
-  if (cover.parts == 2) return {(cover.slides() ? sum_sliding<2, kLess + 1> : sum_plainly<2, kLess + 1>)...};
-  if constexpr (kHasVnni) {
-    return {(cover.slides() ? sum_sliding<4, kLess + 1> : sum_plainly<4, kLess + 1>)...};
-  } else {
-    return {sum_in_runs<kLess + 1>...};
+/// The kernel for blocks of `size` profiles.
+template <size_t kSpots, size_t kProfiles = Cover::sums_in_registers(kLanes) / kSpots>
+BlockKernel<kSpots> block_kernel(const Cover& cover, size_t size) {
+  // Where there is a wider group, it takes all profiles that fit one block.
+  if constexpr (kProfiles > (kLanes == 16 && kSpots == 2 ? 6 : 1)) {
+    if (size < kProfiles) return block_kernel<kSpots, kProfiles - 1>(cover, size);
   }
-}
-
-inline BlockKernels block_kernels(const Cover& cover) {
-  return block_kernels(cover, std::make_index_sequence<Cover::kMostInBlock>());
+  if (cover.parts == 2) return cover.slides() ? sum_sliding<2, kProfiles, kSpots> : sum_plainly<2, kProfiles, kSpots>;
+  if constexpr (kHasVnni) {
+    return cover.slides() ? sum_sliding<4, kProfiles, kSpots> : sum_plainly<4, kProfiles, kSpots>;
+  } else {
+    return sum_in_runs<kProfiles, kSpots>;
+  }
 }
 
 }  // namespace hfm::HWY_NAMESPACE

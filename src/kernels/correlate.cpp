@@ -19,21 +19,29 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// The simple cells at one group of spots, kept in cache between the steps of a layer.
+template <size_t kSpots>
 class SimpleCells {
  public:
-  SimpleCells(const Correlation& plan, const int32_t* sheets, Range blocks)
-      : plan_(plan),
-        filters_(*plan.filters),
-        blocks_(&plan.cover->blocks[blocks.begin], blocks.size()),
-        sheets_(sheets) {
+  static constexpr size_t kGroupSize = BlockWork<kSpots>::kCells;
+
+  SimpleCells(const Correlation& plan, const int32_t* sheets, std::span<const Cover::Block> blocks)
+      : plan_(plan), filters_(*plan.filters), blocks_(blocks), sheets_(sheets) {
     thread_local Buffer<float> responses;
     thread_local Buffer<int32_t> carried;
-    work_.responses = at_least(responses, size_t(filters_.count) * kGroupSize);
-    work_.carried = at_least(carried, size_t(filters_.count) * kGroupSize);
-    work_.plan = &plan;
+    work_.taps = plan.tap_offsets.data();
+    work_.step_end = work_.taps + plan.cover->step_taps;
+    work_.taps_end = work_.taps + plan.tap_offsets.size();
+    work_.scales = filters_.scales.data();
+    work_.offsets = filters_.offsets.empty() ? nullptr : filters_.offsets.data();
+    work_.profiles = size_t(filters_.count);
+    work_.responses = at_least(responses, work_.profiles * kGroupSize);
+    work_.carried = at_least(carried, work_.profiles * kGroupSize);
+    work_.plane_size = plan.plane_size;
+    work_.contest = plan.contest;
+    work_.raises_best = plan.contest.held && filters_.cell == Cell::linear;
+    // The sizes of blocks differ by one at most.
+    for (const Cover::Block& block : blocks) kernel_of(block) = block_kernel<kSpots>(*plan.cover, block.size());
   }
-  SimpleCells(const Correlation& plan, const int32_t* sheets)
-      : SimpleCells(plan, sheets, {0, plan.cover->blocks.size()}) {}
 
   /// Calls `visit` at each place that these groups of spots take.
   template <class Visit>
@@ -42,15 +50,16 @@ class SimpleCells {
       const Correlation::Spot* spots = &plan_.spots[group * kSpots];
       unrolled<kSpots>([&](size_t spot) {
         work_.inputs[spot] = sheets_ + spots[spot].in;
-        outs_[spot] = size_t(spots[spot].out);
+        work_.outs[spot] = size_t(spots[spot].out);
       });
       if (plan_.cover->slides()) lead_in();
-      for (size_t row = 0; row < plan_.rows_at_spot; ++row) {
+      for (size_t rows_left = plan_.strip_rows;;) {
         work_.best.fill(reals(-kInfinity));
         if (filters_.needs_energy()) plan_.cover->parts == 4 ? measure_energy<4>() : measure_energy<2>();
         visit();
+        if (--rows_left == 0) break;
         step_down();
-        unrolled<kSpots>([&](size_t spot) { outs_[spot] += plan_.out_stride; });
+        unrolled<kSpots>([&](size_t spot) { work_.outs[spot] += plan_.out_stride; });
       }
     }
   }
@@ -59,7 +68,7 @@ class SimpleCells {
 
   /// Works out a block's responses. With `logarithm`, those of rbf cells are left as exponents.
   void respond(const Cover::Block& block, bool logarithm) {
-    sum_block_[block.size() - 1](work_, block);
+    kernel_of(block)(work_, block);
     if (filters_.cell == Cell::linear) return;
     if (filters_.cell == Cell::abs) {
       transform(block, [](Reals sum, Reals /*energy*/) { return hn::Abs(sum); });
@@ -72,24 +81,27 @@ class SimpleCells {
     }
   }
 
-  /// Works out all responses, and returns the least that fires at each position.
-  std::array<Reals, kSpots> hold_contest() {
-    for (const Cover::Block& block : blocks_) respond(block, false);
-    std::array<Reals, kSpots> least{};
-    unrolled<kSpots>([&](size_t spot) {
-      const Reals bar = work_.best[spot] * reals(plan_.contest.gamma) + reals(plan_.contest.floor);
-      least[spot] = hn::IfThenElse(work_.best[spot] > reals(0), bar, reals(kInfinity));
-    });
-    return least;
+  /// The first block comes last.
+  void respond_all() {
+    for (size_t index = blocks_.size(); index-- > 0;) respond(blocks_[index], false);
   }
 
+  void compete(uint16_t* bits) {
+    if (filters_.cell == Cell::linear) work_.bits = bits;
+    respond_all();
+    if (work_.bits == nullptr) hold_contest(work_, work_.best, std::array<Reals, 0>(), bits);
+  }
+
+  Reals best(size_t spot) const { return work_.best[spot]; }
   Reals response(size_t profile, size_t spot) const {
     return hn::Load(RealTag(), work_.responses + profile * kGroupSize + spot * kLanes);
   }
-  size_t out(size_t spot) const { return outs_[spot]; }
+  size_t out(size_t spot) const { return work_.outs[spot]; }
 
  private:
-  /// Takes into the carried sums the rows that come before the last one of the first position.
+  BlockKernel<kSpots>& kernel_of(const Cover::Block& block) { return kernels_[block.size() % 2]; }
+
+  /// Takes into the carried sums the rows that come before the last one of a strip's first position.
   void lead_in() {
     for (const Cover::Block& block : blocks_) {
       for (size_t i = 0; i < block.size(); ++i) {
@@ -97,8 +109,8 @@ class SimpleCells {
       }
     }
     work_.leading_in = true;
-    for (work_.phase = 0; work_.phase + 1 < size_t(filters_.shape.height); step_down()) {
-      for (const Cover::Block& block : blocks_) sum_block_[block.size() - 1](work_, block);
+    for (work_.phase = work_.taps_before_phase = 0; work_.phase + 1 < size_t(filters_.shape.height); step_down()) {
+      for (const Cover::Block& block : blocks_) kernel_of(block)(work_, block);
     }
     work_.leading_in = false;
   }
@@ -106,6 +118,7 @@ class SimpleCells {
   void step_down() {
     unrolled<kSpots>([&](size_t spot) { work_.inputs[spot] += plan_.in_stride; });
     work_.phase = work_.phase + 1 == size_t(filters_.shape.height) ? 0 : work_.phase + 1;
+    work_.taps_before_phase = work_.phase * plan_.tap_offsets.size();
   }
 
   /// Each patch's squared norm, or for normalized cells the inverse of its norm.
@@ -116,7 +129,7 @@ class SimpleCells {
       const Int32s used = hn::Set(Int32Tag(), plan_.cover->taps[tap].used);
       unrolled<kSpots>([&](size_t spot) {
         const Int32s cells = hn::LoadU(Int32Tag(), work_.inputs[spot] + plan_.tap_offsets[tap]);
-        sums[spot] = add_dot<kParts>(sums[spot], cells, cells & used);
+        sums[spot] = AddDot<kParts>()(sums[spot], cells, cells & used);
       });
     }
     unrolled<kSpots>([&](size_t spot) {
@@ -142,49 +155,30 @@ class SimpleCells {
     });
   }
 
-  BlockWork work_;
+  BlockWork<kSpots> work_;
   std::array<Reals, kSpots> energy_{};
-  std::array<size_t, kSpots> outs_{};
   const Correlation& plan_;
   const Filters& filters_;
   std::span<const Cover::Block> blocks_;
   const int32_t* sheets_;
-  BlockKernels sum_block_ = block_kernels(*plan_.cover);
+  std::array<BlockKernel<kSpots>, 2> kernels_{};
 };
 
-}  // namespace
-
-HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
-  const auto count = size_t(plan.filters->count);
-  const hn::Rebind<uint16_t, Int32Tag> narrow;
-  SimpleCells cells(plan, sheets);
-  cells.go_through(groups, [&] {
-    const std::array<Reals, kSpots> least = cells.hold_contest();
-    for (size_t first = 0; first < count; first += 16) {
-      std::array<Int32s, kSpots> words{};
-      Int32s bit = hn::Set(Int32Tag(), 1);
-      for (size_t profile = first; profile < std::min(first + 16, count); ++profile, bit = bit + bit) {
-        unrolled<kSpots>([&](size_t spot) {
-          const auto fires = hn::RebindMask(Int32Tag(), cells.response(profile, spot) >= least[spot]);
-          words[spot] = add_where(fires, words[spot], bit);
-        });
-      }
-      uint16_t* plane = bits + first / 16 * plan.plane_size;
-      unrolled<kSpots>(
-          [&](size_t spot) { hn::StoreU(hn::DemoteTo(narrow, words[spot]), narrow, plane + cells.out(spot)); });
-    }
-  });
+/// Calls `work` with the simple cells of some blocks, for the plan's count of spots.
+template <class Work>
+void with_cells(const Correlation& plan, const int32_t* sheets, std::span<const Cover::Block> blocks, Work work) {
+  if constexpr (kLanes == 16) {
+    if (plan.cover->spots_at_once == 4) return work(SimpleCells<4>(plan, sheets, blocks));
+  }
+  work(SimpleCells<2>(plan, sheets, blocks));
 }
 
-HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
-  SimpleCells cells(plan, sheets);
+template <size_t kSpots>
+void store_planes(const Correlation& plan, SimpleCells<kSpots>& cells, Range groups, float* planes) {
   cells.go_through(groups, [&] {
+    cells.respond_all();
     std::array<Reals, kSpots> least{};
-    if (plan.contest.held) {
-      least = cells.hold_contest();
-    } else {
-      for (const Cover::Block& block : cells.blocks()) cells.respond(block, false);
-    }
+    unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(plan.contest, cells.best(spot)); });
     for (size_t profile = 0; profile < size_t(plan.filters->count); ++profile) {
       unrolled<kSpots>([&](size_t spot) {
         Reals value = cells.response(profile, spot);
@@ -195,16 +189,16 @@ HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range
   });
 }
 
-HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
+template <size_t kSpots>
+void raise_maxima(const Correlation& plan, SimpleCells<kSpots>& cells, float* maxima) {
   const Filters& filters = *plan.filters;
   thread_local Buffer<float> storage;
   float* const running = at_least(storage, size_t(filters.count) * kLanes);
   std::fill_n(running, size_t(filters.count) * kLanes, -kInfinity);
-  SimpleCells cells(plan, sheets, blocks);
   cells.go_through({0, plan.spot_groups()}, [&] {
     // Lanes that hold no position are capped at −∞.
-    alignas(64) std::array<float, kGroupSize> caps{};
-    for (size_t lane = 0; lane < kGroupSize; ++lane) {
+    alignas(64) std::array<float, kSpots * kLanes> caps{};
+    for (size_t lane = 0; lane < kSpots * kLanes; ++lane) {
       const auto place = uint32_t(cells.out(lane / kLanes) + lane % kLanes);
       const auto stride = uint32_t(plan.out_stride);
       caps[lane] = int(place % stride) < plan.width && int(place / stride) < plan.height ? kInfinity : -kInfinity;
@@ -225,6 +219,22 @@ HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range
     if (filters.cell == Cell::rbf) best = decay(best);
     maxima[profile] = std::max(maxima[profile], hn::GetLane(best));
   }
+}
+
+}  // namespace
+
+HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
+  with_cells(plan, sheets, plan.cover->blocks,
+             [&](auto&& cells) { cells.go_through(groups, [&] { cells.compete(bits); }); });
+}
+
+HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
+  with_cells(plan, sheets, plan.cover->blocks, [&](auto&& cells) { store_planes(plan, cells, groups, planes); });
+}
+
+HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
+  with_cells(plan, sheets, {&plan.cover->blocks[blocks.begin], blocks.size()},
+             [&](auto&& cells) { raise_maxima(plan, cells, maxima); });
 }
 
 }  // namespace hfm::HWY_NAMESPACE

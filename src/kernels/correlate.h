@@ -28,16 +28,15 @@ struct Correlation {
     int32_t in = 0, out = 0;
   };
 
-  /// A row that a sliding cover's sheets are packed from: where two rows of the input begin, and their difference.
+  /// Where two rows of the input begin.
   struct Difference {
-    size_t from = 0, less = 0, to = 0;
-    size_t term = 0;  ///< 0 for the step, and then each pair.
+    int32_t from = 0, less = 0;
   };
 
   Correlation(const Filters& filters, Contest contest, int height, int width);
 
   /// The spots go through the kernel a few at once.
-  size_t spot_groups() const { return spots.size() / spots_at_once; }
+  size_t spot_groups() const { return spots.size() / cover->spots_at_once; }
 
   const Filters* filters;
   const Cover* cover = nullptr;
@@ -45,10 +44,10 @@ struct Correlation {
   int height, width;
   size_t in_stride, sheet_size;   ///< In words.
   size_t out_stride, plane_size;  ///< In positions. Those beyond `width` in a row get meaningless values.
-  size_t in_rows;
-  size_t spots_at_once;
-  size_t rows_at_spot = 1;  ///< A sliding cover takes each spot down a strip of rows.
+  size_t in_rows;                 ///< With the border.
+  size_t strip_rows = 1;          ///< A sliding cover takes each group of spots down a strip of rows.
   std::vector<Spot> spots;
+  /// What a sliding cover packs into each row of its sheets: the step's difference, and then each pair's.
   std::vector<Difference> differences;
   std::vector<int32_t> tap_offsets;
 };

@@ -133,19 +133,19 @@ std::vector<std::pair<int, int>> swapped_rows(int height, int entered) {
   return pairs;
 }
 
-Cover::Cover(Shape shape, std::span<const int> weights, int word_parts, bool sliding)
-    : parts(word_parts), planes(shape.planes) {
+Cover::Cover(Shape shape, std::span<const int> weights, int word_parts, bool sliding) : parts(word_parts) {
   std::vector<int> cells;
   add_taps(*this, {shape.planes, sliding ? 1 : shape.height, shape.width}, 0, cells);
   if (sliding) {
     step_taps = taps.size();
     add_taps(*this, {shape.planes * (shape.height / 2), 1, shape.width}, shape.planes, cells);
-    planes *= 1 + shape.height / 2;
   }
 
   const size_t count = weights.size() / shape.cells();
   const size_t phases = sliding ? size_t(shape.height) : 1;
-  const size_t block_count = divide_up(count, kMostInBlock);
+  const size_t sums = sums_in_registers(vector_lanes());
+  if (vector_lanes() == 16 && 4 * count <= sums) spots_at_once = 4;
+  const size_t block_count = divide_up(count, sums / spots_at_once);
   for (size_t index = 0; index < block_count; ++index) {
     Block& block = blocks.emplace_back(Block{share_of(count, index, block_count)});
     block.words.resize(phases * taps.size() * block.size());

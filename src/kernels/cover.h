@@ -28,7 +28,7 @@ struct Slot {
 struct Cover {
   /// Differences of bytes are raised by this, since the instruction takes them without a sign.
   static constexpr int kByteRaise = 128;
-  static constexpr size_t kMostInBlock = 6;
+  static constexpr size_t sums_in_registers(int lanes) { return lanes == 16 ? 24 : 12; }
 
   struct Tap {
     int sheet = 0, y = 0, x = 0;
@@ -51,9 +51,9 @@ struct Cover {
   bool slides() const { return step_taps > 0; }
 
   int parts;
-  int planes;            ///< How many the sheets are packed from.
-  size_t step_taps = 0;  ///< When sliding, the first taps make the step, and the rest put the pairs right.
-  double work = 0;       ///< Multiplications for one vector of positions.
+  size_t spots_at_once = 2;  ///< The vectors of positions that go through the kernel together.
+  size_t step_taps = 0;      ///< When sliding, the first taps make the step, and the rest put the pairs right.
+  double work = 0;           ///< Multiplications for one vector of positions.
   std::vector<std::vector<Slot>> sheets;
   std::vector<Tap> taps;
   std::vector<Block> blocks;

@@ -22,7 +22,7 @@ HWY_INLINE Reals reals(float value) { return hn::Set(RealTag(), value); }
 /// Calls `body` with 0 to kCount − 1, unrolled so that arrays of vectors stay in registers.
 /// Its callers need HWY_FLATTEN, or GCC leaves large bodies as calls.
 template <size_t kCount, class Body>
-HWY_INLINE void unrolled(Body body) {
+HWY_INLINE void unrolled([[maybe_unused]] Body body) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) __attribute__((always_inline)) { (body(kIndex), ...); }
   (std::make_index_sequence<kCount>());
 }

@@ -16,11 +16,12 @@ namespace hfm::HWY_NAMESPACE {
 namespace {
 
 /// Short rows are common, and a call to memcpy for each would cost more than the copying.
-template <class Integer>
-HWY_INLINE void copy_row(const uint8_t* from, size_t count, float /*step*/, Integer* to) {
-  const hn::CappedTag<Integer, 16> tag;
+template <class Integer, size_t kMost = 64>
+HWY_INLINE void copy_row(const uint8_t* from, size_t count, float step, Integer* to) {
+  const hn::CappedTag<Integer, kMost> tag;
   constexpr size_t kChunk = hn::MaxLanes(tag);
   if (count < kChunk) {
+    if constexpr (kChunk > 8) return copy_row<Integer, kChunk / 2>(from, count, step, to);
     std::copy_n(from, count, to);
     return;
   }
@@ -59,63 +60,55 @@ void add_border(const Correlation& plan, const PlaneView& input, int top, int le
   }
 }
 
-/// Each store reaches past its row, and the next row overwrites that.
-template <class Integer>
-void subtract_rows(const Correlation& plan, const Integer* bordered, size_t size, Integer* differences) {
+/// Stores the words that a vector of each part makes.
+template <class Integer, class Part>
+HWY_INLINE void interleave(Part part, int32_t* words) {
   const hn::ScalableTag<Integer> tag;
-  const auto raise = hn::Set(tag, Integer(sizeof(Integer) == 1 ? Cover::kByteRaise : 0));
-  const auto planes = size_t(plan.filters->shape.planes);
-  const size_t stride = plan.in_stride;
-  const size_t sheet_size = plan.sheet_size;
-  for (const Correlation::Difference rows : plan.differences) {
-    for (size_t x = 0; x < stride; x += hn::MaxLanes(tag)) {
-      const Integer* from = bordered + x;
-      Integer* to = differences + rows.term * planes * sheet_size + rows.to + x;
-      for (size_t plane = 0; plane < planes; ++plane, from += size, to += sheet_size) {
-        hn::StoreU(hn::LoadU(tag, from + rows.from) - hn::LoadU(tag, from + rows.less) + raise, tag, to);
-      }
-    }
-  }
-}
-
-template <class Integer>
-void interleave(const Correlation& plan, const Integer* planes, int32_t* sheets) {
-  constexpr size_t kParts = 4 / sizeof(Integer);
-  const hn::ScalableTag<Integer> tag;
-  const size_t size = plan.sheet_size;
-  for (const std::vector<Slot>& sheet : plan.cover->sheets) {
-    std::array<const Integer*, kParts> parts{};
-    for (size_t i = 0; i < kParts; ++i) {
-      parts[i] = planes + size_t(sheet[i].plane) * size + size_t(sheet[i].y) * plan.in_stride + sheet[i].x;
-    }
-    for (size_t at = 0; at < size; at += hn::MaxLanes(tag)) {
-      const auto part = [&](size_t i) { return hn::LoadU(tag, parts[i] + at); };
-      auto* const words = reinterpret_cast<Integer*>(sheets + at);
-      if constexpr (kParts == 4) {
-        hn::StoreInterleaved4(part(0), part(1), part(2), part(3), tag, words);
-      } else {
-        hn::StoreInterleaved2(part(0), part(1), tag, words);
-      }
-    }
-    sheets += size;
+  if constexpr (sizeof(Integer) == 1) {
+    hn::StoreInterleaved4(part(0), part(1), part(2), part(3), tag, reinterpret_cast<Integer*>(words));
+  } else {
+    hn::StoreInterleaved2(part(0), part(1), tag, reinterpret_cast<Integer*>(words));
   }
 }
 
 template <class Stored, class Integer>
-HWY_FLATTEN void pack(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* sheets) {
-  constexpr size_t kSpare = 4 * size_t{kLanes};
+HWY_FLATTEN void pack(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* words) {
+  constexpr size_t kParts = 4 / sizeof(Integer);
+  const hn::ScalableTag<Integer> tag;
+  constexpr size_t kCells = hn::MaxLanes(tag);
+  const size_t stride = plan.in_stride;
+  const int planes = input.shape.planes;
+  const size_t size = round_up((plan.in_rows + 1) * stride + kCells, kCells);
   thread_local Buffer<Integer> storage;
-  Integer* const planes = at_least(storage, plan.sheet_size * size_t(plan.cover->planes) + 4 * (plan.in_stride + 1));
-  if (plan.cover->slides()) {
-    const size_t size = round_up((plan.in_rows + 1) * plan.in_stride + kSpare, kSpare);
-    thread_local Buffer<Integer> more_storage;
-    Integer* const bordered = at_least(more_storage, size * size_t(input.shape.planes));
-    add_border<Stored>(plan, input, top, left, size, bordered);
-    subtract_rows(plan, bordered, size, planes);
-  } else {
-    add_border<Stored>(plan, input, top, left, plan.sheet_size, planes);
+  Integer* const bordered = at_least(storage, size * size_t(planes) + kParts * (stride + 1));
+  add_border<Stored>(plan, input, top, left, size, bordered);
+
+  const auto raise = hn::Set(tag, Integer(kParts == 4 ? Cover::kByteRaise : 0));
+  const size_t terms = 1 + size_t(plan.filters->shape.height / 2);
+  const std::span<const Correlation::Difference> differences = plan.differences;
+  for (const std::vector<Slot>& sheet : plan.cover->sheets) {
+    std::array<const Integer*, kParts> parts{};
+    std::array<size_t, kParts> term{};
+    unrolled<kParts>([&](size_t i) {
+      parts[i] = bordered + size_t(sheet[i].plane % planes) * size + size_t(sheet[i].y) * stride + sheet[i].x;
+      term[i] = size_t(sheet[i].plane / planes);
+    });
+    for (size_t at = 0, end = differences.empty() ? plan.in_rows * stride : 0; at < end; at += kCells) {
+      interleave<Integer>([&](size_t i) { return hn::LoadU(tag, parts[i] + at); }, words + at);
+    }
+    // The last store of a row reaches past its end, and the next row overwrites that.
+    int32_t* row = words;
+    for (size_t first = 0; first < differences.size(); first += terms, row += stride) {
+      for (size_t x = 0; x < stride; x += kCells) {
+        const auto difference = [&](size_t i) {
+          const auto [from, less] = differences[first + term[i]];
+          return hn::LoadU(tag, parts[i] + from + x) - hn::LoadU(tag, parts[i] + less + x) + raise;
+        };
+        interleave<Integer>(difference, row + x);
+      }
+    }
+    words += plan.sheet_size;
   }
-  interleave(plan, planes, sheets);
 }
 
 }  // namespace
