@@ -24,6 +24,16 @@ void note_foreign_boxes(const DetectionScores& scores, const Model& model) {
                    objects));
 }
 
+std::string first_finds(const DetectResult& result, const Source& source, const Model& model) {
+  std::string text;
+  for (const auto& [image, find] : result.first) {
+    text += fmt::format("{}  {}  {:.3f}  {:.0f}×{:.0f} at {:.0f}, {:.0f}\n", printable(source.id(image)),
+                        printable(model.labels[size_t(find.label)]), find.score, find.box.width, find.box.height,
+                        find.box.x, find.box.y);
+  }
+  return result.detections > result.first.size() ? text + "...\n" : text;
+}
+
 Reply detection_reply(const DetectResult& result, const Model& model, const DetectOptions& options) {
   Reply reply{fmt::format("{} in {}, at a threshold of {:.3f}\n", counted(result.detections, "detection"),
                           counted(result.count.images, "image"), result.threshold),
@@ -85,7 +95,9 @@ Reply detect_command(const Invocation& invocation) {
     curve_output.finish();
   });
   if (result.scores) note_foreign_boxes(*result.scores, model);
-  return detection_reply(result, model, options);
+  Reply reply = detection_reply(result, model, options);
+  if (!options.output && !options.drawings && !options.truth) reply.text.insert(0, first_finds(result, *source, model));
+  return reply;
 }
 
 const Registration kDetect(

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "detect/box_files.h"
 #include "io/csv.h"
+#include "io/labels.h"
 #include "io/paths.h"
 #include "synth/scenes.h"
 
@@ -35,6 +36,7 @@ bool is_sound(const Box& box) {
 
 BoxList read_csv_boxes(const Path& path) {
   CsvReader csv(path.string(), read_file(path, kLargestBoxFile));
+  csv.note_if_not_utf8();
   const auto any_of = [&](std::initializer_list<const char*> names) -> std::optional<size_t> {
     for (const char* name : names) {
       if (const auto found = csv.find_column(name)) return found;
@@ -59,12 +61,13 @@ BoxList read_csv_boxes(const Path& path) {
     Box box{csv.number(columns[0]), csv.number(columns[1]), csv.number(columns[2]), csv.number(columns[3])};
     if (corners) box = {box.x, box.y, box.width - box.x, box.height - box.y};
     if (!is_sound(box)) csv.reject(columns[box.width > 0 ? 3 : 2], "the box has no area, or lies beyond any image");
-    listed.boxes.emplace_back(label ? with_accents(csv.text(*label)) : kPlainLabel, box);
+    listed.boxes.emplace_back(label ? typed_label(csv.text(*label)) : kPlainLabel, box);
   }
   return list;
 }
 
-BoxList read_coco_boxes(const Path& path) try {
+/// `place` follows the reading, for messages.
+BoxList coco_boxes(const Path& path, std::string& place) {
   const auto file = nlohmann::json::parse(read_file(path, kLargestBoxFile));
   if (!file.is_object()) refuse("{} must be a COCO data set, with images, categories and annotations", path.string());
   BoxList list;
@@ -75,34 +78,50 @@ BoxList read_coco_boxes(const Path& path) try {
       refuse("{}: the id {} stands twice", path.string(), id.dump());
     return std::pair(table[id], id.is_number_integer() ? id.get<int64_t>() : -1);
   };
-  for (const auto& image : file.at("images")) {
+  const auto for_each = [&](const char* member, const char* noun, const auto& take) {
+    size_t number = 0;
+    for (const auto& entry : file.at(member)) {
+      place = fmt::format("{} {}", noun, ++number);
+      take(entry);
+    }
+    place.clear();
+  };
+  for_each("images", "image", [&](const nlohmann::json& image) {
     const auto [name, number] = enter(names, image, "file_name");
     list.images[name].number = number;
-  }
-  for (const auto& category : file.at("categories")) list.label_numbers.insert(enter(labels, category, "name"));
-  size_t crowds = 0, place = 0;
-  for (const auto& annotation : file.at("annotations")) {
-    ++place;
+  });
+  for_each("categories", "category", [&](const nlohmann::json& category) {
+    const auto [label, number] = enter(labels, category, "name");
+    list.label_numbers.emplace(typed_label(label), number);
+  });
+  size_t crowds = 0;
+  for_each("annotations", "annotation", [&](const nlohmann::json& annotation) {
     const auto image = names.find(annotation.at("image_id")), label = labels.find(annotation.at("category_id"));
     if (image == names.end() || label == labels.end()) {
-      refuse("{}: annotation {} has an unknown {}", path.string(), place,
-             image == names.end() ? "image_id" : "category_id");
+      refuse("{}: {} has an unknown {}", path.string(), place, image == names.end() ? "image_id" : "category_id");
     }
     if (annotation.value("iscrowd", 0) != 0) {
       ++crowds;
-      continue;
+      return;
     }
     const auto& numbers = annotation.at("bbox");
     const Box box{numbers.at(0), numbers.at(1), numbers.at(2), numbers.at(3)};
-    if (!is_sound(box))
-      refuse("{}: the box of annotation {} has no area, or lies beyond any image", path.string(), place);
-    list.images[image->second].boxes.emplace_back(label->second, box);
-  }
+    if (!is_sound(box)) refuse("{}: the box of {} has no area, or lies beyond any image", path.string(), place);
+    list.images[image->second].boxes.emplace_back(typed_label(label->second), box);
+  });
   if (crowds > 0) note(fmt::format("{}: left out {} boxes of crowds", path.string(), crowds));
   return list;
-} catch (const nlohmann::json::exception& error) {
-  const std::string_view cause = error.what();
-  refuse("{} is not a COCO data set: {}", path.string(), cause.substr(cause.find("] ") + 2));
+}
+
+BoxList read_coco_boxes(const Path& path) {
+  std::string place;
+  try {
+    return coco_boxes(path, place);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    refuse("{} is not a COCO data set: {}{}", path.string(), place.empty() ? "" : place + ": ",
+           cause.substr(cause.find("] ") + 2));
+  }
 }
 
 /// Finds images by the names that box files give them: with more or fewer folders in front, or with no extension.

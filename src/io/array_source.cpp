@@ -51,8 +51,8 @@ class ArraySource : public Source {
   }
 
   ImageBatch read_batch(std::span<const size_t> indices, const InputSettings& input) const override {
-    const bool ready =
-        holds_bytes() && input.gain == 0 && input.shape() == shape_ && (shape_.planes == 1 || planes_first_);
+    const bool ready = holds_bytes() && input.gain == 0 && input.black == 0 && input.shape() == shape_ &&
+                       (shape_.planes == 1 || planes_first_);
     if (!ready) return Source::read_batch(indices, input);
     ImageBatch batch{Features(shape_, Encoding::pixel, indices.size()), {indices.begin(), indices.end()}, {}};
     for_each_run(indices, [&](size_t place, Range rows) { file_.read_raw(rows, batch.pixels.row(place)); });

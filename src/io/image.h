@@ -41,6 +41,7 @@ struct InputSettings {
   Color color = Color::gray;
   Fit fit = Fit::stretch;
   double range = 0;  ///< The sample of a deep image that becomes white. Reading takes the type's largest at 0.
+  double black = 0;  ///< The share of white that is taken off any image, before the gain.
   double gain = 0;   ///< Multiplies the light of any image. Reading takes 1 at 0; training chooses.
   Background background = Background::automatic;
 
@@ -49,7 +50,7 @@ struct InputSettings {
   uint8_t behind() const { return background == Background::white ? 255 : background == Background::gray ? 128 : 0; }
   /// The same levels, for images that keep their size.
   InputSettings at_own_size(Color in) const {
-    return {.color = in, .range = range, .gain = gain, .background = background};
+    return {.color = in, .range = range, .black = black, .gain = gain, .background = background};
   }
   void declare(Settings& settings) {
     settings.whole("width", width, 0, 8192, "Width in pixels; 0 takes it from the training images");
@@ -59,7 +60,9 @@ struct InputSettings {
     settings.choice("fit", fit, {"stretch", "pad", "crop"}, "What happens to an image of other proportions");
     settings.real("range", range, 0, 1e30,
                   "The value that is white in deep images; 0 takes it from the training images");
-    settings.real("gain", gain, 0, 65535, "Multiplies the brightness; 0 does so only if all training images are dim");
+    settings.real("black", black, 0, 1, "The share of white that is taken off before the gain");
+    settings.unsaid_at("0");
+    settings.real("gain", gain, 0, 1e12, "Multiplies the brightness; 0 does so only if the training images are faint");
     settings.unsaid_at("0");
     settings.choice("background", background, {"auto", "black", "gray", "white"},
                     "What shows through transparency; auto is black, unless training images would vanish on it");

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <regex>
 #include <utility>
 
 #include "base/digest.h"
@@ -62,6 +63,17 @@ void add_files(Shard& shard, const Listing& named, const SourceOptions& options)
   shard.stamp = digest.low();
 }
 
+/// Leaves out the pictures that hfm itself drew in a folder, which must not become scenes or a class of the next run.
+void drop_own_pictures(std::vector<std::pair<std::string, bool>>& children) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(children, [&](const auto& child) { return child.first == name; });
+  };
+  if (has("plan.json") && has("cells")) std::erase(children, std::pair(std::string("pictures"), true));
+  if (!has("hfm-output.json")) return;
+  static const std::regex drawn(R"((.*\.hfm-finds|input|responses|finds|layer\d+-(planes|profiles.*))\.png)");
+  std::erase_if(children, [](const auto& child) { return std::regex_match(child.first, drawn); });
+}
+
 /// Walks a tree in natural order, following links but not in circles.
 struct FolderWalk {
   Path root;
@@ -84,6 +96,7 @@ struct FolderWalk {
       if (!is_hidden(name)) children.emplace_back(std::move(name), child->is_directory(ignored));
     }
     if (error) refuse("{}: {}", folder.string(), error.message());
+    drop_own_pictures(children);
     std::ranges::sort(children, natural_less, [](const auto& child) { return std::string_view(child.first); });
     above.push_back(real);
     for (const auto& [name, is_folder] : children) {
@@ -123,8 +136,11 @@ Shard list_from_table(const Path& path, const SourceOptions& options) {
   CsvReader csv(path);
   csv.note_if_not_utf8();
   const std::optional<PathColumn> found = find_path_column(csv, options.path_column);
-  // Asking for the missing column refuses the file, with the columns that it has.
-  const auto [paths, has_header] = found ? *found : PathColumn{csv.column("path")};
+  if (!found) {
+    refuse("{}: no column is named 'path'; name the column of image files with --path-column. The header has: {:.200}",
+           csv.name(), joined(csv.header(), ", "));
+  }
+  const auto [paths, has_header] = *found;
   const bool names_labels = !options.label_column.empty() && options.labels.empty();
   const auto labels = names_labels ? csv.column(options.label_column) : csv.find_column("label");
   const auto groups = csv.find_column("group");

@@ -16,20 +16,20 @@ cv::Mat as_matrix(const Raster& raster) {
 }
 
 template <class Sample>
-Raster to_eight_bits(const Raster& deep, double white) {
+Raster to_eight_bits(const Raster& deep, double white, float taken_off) {
   Raster raster(uint64_t(deep.width), uint64_t(deep.height), deep.channels);
   const auto* samples = reinterpret_cast<const Sample*>(deep.bytes.data());
   uint8_t* out = raster.bytes.data();
   const size_t count = raster.bytes.size();
-  const auto scaled = [](Sample sample, float factor) {
-    return uint8_t(std::min(255.0F, std::max(0.0F, float(sample) * factor + 0.5F)));
+  const auto scaled = [](Sample sample, float factor, float offset) {
+    return uint8_t(std::min(255.0F, std::max(0.0F, float(sample) * factor + offset)));
   };
   const auto factor = float(255 / white);
-  for (size_t i = 0; i < count; ++i) out[i] = scaled(samples[i], factor);
+  for (size_t i = 0; i < count; ++i) out[i] = scaled(samples[i], factor, 0.5F - taken_off);
   if (deep.has_alpha()) {
     const auto step = size_t(deep.channels);
     // A range applies to light, not to alpha.
-    for (size_t i = step - 1; i < count; i += step) out[i] = scaled(samples[i], float(255 / deep.white));
+    for (size_t i = step - 1; i < count; i += step) out[i] = scaled(samples[i], float(255 / deep.white), 0.5F);
   }
   return raster;
 }
@@ -119,15 +119,18 @@ Image to_image(Raster raster, const InputSettings& input) {
   const Storage storage = raster.storage;
   const bool premultiplied = raster.premultiplied;
   const double gain = input.gain > 0 ? input.gain : 1;
+  const auto taken_off = float(255 * input.black * gain);
   double white = (input.range > 0 ? input.range : raster.white) / gain;
-  if (raster.type == SampleType::byte && gain != 1) raster = to_eight_bits<uint8_t>(raster, 255 / gain);
-  if (raster.type == SampleType::word) raster = to_eight_bits<uint16_t>(raster, white);
+  if (raster.type == SampleType::byte && (gain != 1 || taken_off > 0)) {
+    raster = to_eight_bits<uint8_t>(raster, 255 / gain, taken_off);
+  }
+  if (raster.type == SampleType::word) raster = to_eight_bits<uint16_t>(raster, white, taken_off);
   if (raster.type == SampleType::real) {
     const auto [darkest, brightest] = sample_span(raster);
     if (input.range <= 0) white = usual_white(raster, brightest) / gain;
     // Resampling may overshoot a little, but standardised or signed data would lose half of what it shows.
     if (darkest < -0.25 * white) refuse("the image holds values down to {:.4g}, but 0 is black", darkest);
-    raster = to_eight_bits<float>(raster, white);
+    raster = to_eight_bits<float>(raster, white, taken_off);
   }
   Image image = to_planes(raster);
   raster = {};

@@ -77,7 +77,8 @@ class Source {
   virtual std::string group(size_t /*index*/) const { return ""; }
   /// Whether the labels are only folder names, which need not be classes.
   virtual bool labels_are_folders() const { return false; }
-  /// Whether `input.gain` applies. Images in memory are taken as they are, since most were read with it before.
+  /// Whether `input.gain` and `black` apply. Images in memory are taken as they are, since most were read with them
+  /// before.
   virtual bool takes_gain() const { return true; }
   /// Changes whenever the images, their order, ids or labels do. The same on every rank.
   virtual std::string fingerprint() const = 0;

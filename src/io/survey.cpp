@@ -1,7 +1,6 @@
 #include "io/survey.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "base/log.h"
@@ -82,63 +81,7 @@ class TraitTally {
   double range_ = 0;
 };
 
-constexpr unsigned kDim = 63, kLight = 192;
-
-/// Small copies of a few images, spread over the source.
-Features glimpses(const Source& source, InputSettings input) {
-  std::vector<size_t> indices(std::min<size_t>(source.size(), 15));
-  for (size_t i = 0; i < indices.size(); ++i) indices[i] = share_of(source.size(), i, indices.size()).begin;
-  input = input.at_own_size(Color::gray);
-  input.width = input.height = 32;
-  return source.read_batch(indices, input).pixels;
-}
-
-/// Whether most corners are light, as those of scans and product photographs are.
-bool lie_on_white(const Features& images) {
-  const size_t width = size_t(images.shape.width), cells = images.shape.cells();
-  size_t light = 0;
-  for (size_t row = 0; row < images.rows; ++row) {
-    for (const size_t corner : {size_t{0}, width - 1, cells - width, cells - 1})
-      light += images.row(row)[corner] >= kLight ? 1 : 0;
-  }
-  return light > 3 * images.rows;
-}
-
-/// The factor that brings a sample of images to full brightness, if none of them reaches a quarter of it. Otherwise 0.
-double gain_for(const Source& source, const InputSettings& input) {
-  constexpr size_t kSample = 200;
-  const size_t count = std::min(source.size(), kSample);
-  unsigned brightest = 0;
-  for (size_t i = 0; i < count && brightest <= kDim; ++i) {
-    const size_t index = share_of(source.size(), i, count).begin;
-    source.read({&index, 1}, input.at_own_size(Color::rgb), [&](size_t /*place*/, const Image& image) {
-      brightest = std::max<unsigned>(brightest, std::ranges::max(image.pixels));
-    });
-  }
-  return brightest == 0 || brightest > kDim ? 0 : 255.0 / (std::bit_ceil(brightest + 1) - 1);
-}
-
 }  // namespace
-
-InputSettings with_levels(InputSettings input, const Source& source, const Survey& survey) {
-  if (input.range == 0) input.range = survey.range;
-  if (input.background == Background::automatic && survey.background != Background::automatic) {
-    input.background = survey.background;
-    note(fmt::format("dark cut-outs would vanish on black, so transparency is read as {} (input.background)",
-                     input.background == Background::white ? "white" : "gray"));
-  }
-  if (survey.masked > 0 || survey.width == 0) return input;
-  const Features few = glimpses(source, input);
-  // No training image has transparency, but one that the model meets later should look like them.
-  if (input.background == Background::automatic && lie_on_white(few)) input.background = Background::white;
-  const bool may_be_dim = std::ranges::all_of(few.bytes, [](uint8_t pixel) { return pixel <= kDim; });
-  if (input.gain == 0 && may_be_dim && source.takes_gain()) {
-    input.gain = gain_for(source, input);
-    if (input.gain > 0)
-      note(fmt::format("the images are dim, so all are read {:.3g} times brighter (input.gain)", input.gain));
-  }
-  return input;
-}
 
 Survey Source::survey(size_t most) const {
   const size_t count = std::min(size(), most);

@@ -2,6 +2,7 @@
 
 #include "sweep/image_experiment.h"
 #include "sweep/kinds.h"
+#include "synth/views.h"
 #include "tasks/classify.h"
 
 namespace hfm {
@@ -32,14 +33,12 @@ class ClassifyExperiment : public ImageExperiment {
     if (recipe.head.kind == HeadKind::none)
       refuse("{}: head.kind is 'none', so nothing can be classified", inputs.job_name());
     require_labels(inputs);
-    inputs.check_once(
-        fmt::format("{} {} {}", source()->fingerprint(), recipe.views.count, settings_key(recipe.head)), [&] {
-          const size_t classes = classes_of(*source()).names.size();
-          check_units(recipe.head, classes);
-          if (recipe.views.count > 0 && size_t(recipe.views.count) < classes) {
-            refuse("views.count is {}, but each of the {} classes needs a view", recipe.views.count, classes);
-          }
-        });
+    inputs.check_once(fmt::format("{} {} {}", source()->fingerprint(), recipe.views.count, settings_key(recipe.head)),
+                      [&] {
+                        const size_t classes = classes_of(*source()).names.size();
+                        check_units(recipe.head, classes);
+                        check_view_count(recipe.views.count, classes);
+                      });
   }
 
   Findings run(const Trial& trial) const override {

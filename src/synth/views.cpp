@@ -82,6 +82,11 @@ std::vector<size_t> balanced_choice(std::span<const int> class_of_image, size_t 
   return chosen;
 }
 
+void check_view_count(int count, size_t classes) {
+  if (count > 0 && size_t(count) < classes)
+    refuse("views.count is {}, but each of the {} classes needs a view", count, classes);
+}
+
 ViewMaker::ViewMaker(const ViewSettings& settings, Clutter clutter, uint64_t seed, std::string purpose)
     : settings_(settings), clutter_(std::move(clutter)), seed_(seed), purpose_(std::move(purpose)) {
   if (settings.noise == 0) return;

@@ -18,6 +18,9 @@ Image with_mask(Image image, const ViewSettings& settings);
 std::vector<size_t> balanced_choice(std::span<const int> class_of_image, size_t count, uint64_t seed,
                                     std::string_view purpose);
 
+/// Refuses a `count` that leaves some classes without a view. 0 is chosen later.
+void check_view_count(int count, size_t classes);
+
 /// Makes views. Each depends on the seed, the purpose and its item number alone, so any rank or thread gives the same
 /// bytes.
 class ViewMaker {

@@ -15,6 +15,7 @@ namespace {
 
 // No file of the user's ends like this, so none is taken for an old drawing and removed.
 constexpr std::string_view kDrawingEnding = ".hfm-finds.png";
+constexpr size_t kFirstFinds = 20;
 
 /// What a piece keeps of each readable image: this, and then its finds.
 struct SceneRecord {
@@ -192,7 +193,10 @@ DetectResult detect(const Group& group, const Source& source, const Model& model
       const FoundInScene found = FoundInScene::take_from(rest);
       const std::span<const Find> accepted = found.reaching(threshold);
       result.detections += accepted.size();
-      for (const Find& find : accepted) ++result.of_label[size_t(find.label)];
+      for (const Find& find : accepted) {
+        ++result.of_label[size_t(find.label)];
+        if (result.first.size() < kFirstFinds) result.first.emplace_back(index, find);
+      }
       if (writer) writer->add(index, source.id(index), found.shape, accepted);
       if (scorer) scorer->add(found.finds, truth->of_image[index]);
     }

@@ -26,9 +26,10 @@ struct DetectOptions {
 struct DetectResult {
   ImageCount count;
   double threshold = 0;
-  size_t detections = 0;                  ///< Those that reach the threshold.
-  std::vector<size_t> of_label;           ///< The same for each of the model's labels.
-  std::optional<DetectionScores> scores;  ///< With the truth: over all peaks, whatever the threshold.
+  size_t detections = 0;                       ///< Those that reach the threshold.
+  std::vector<size_t> of_label;                ///< The same for each of the model's labels.
+  std::optional<DetectionScores> scores;       ///< With the truth: over all peaks, whatever the threshold.
+  std::vector<std::pair<size_t, Find>> first;  ///< On rank 0: the first few detections, each with its image.
 
   /// `images`, `unreadable`, `detections`, `threshold`; with the truth also `objects`, `average_precision`,
   /// `lenient_average_precision`, `mean_average_precision` (over classes), and at the threshold `precision`, `recall`.

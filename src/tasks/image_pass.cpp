@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "io/csv.h"
+#include "tasks/stage.h"
 
 namespace hfm {
 namespace {
@@ -17,19 +18,11 @@ struct PieceResult {
   std::vector<Unreadable> unreadable;
   std::string payload;
 
-  std::string bytes() const {
-    nlohmann::json list = nlohmann::json::array();
-    for (const Unreadable& image : unreadable) list.push_back({image.index, image.reason});
-    return list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' + payload;
-  }
+  std::string bytes() const { return unreadable_line(unreadable) + '\n' + payload; }
 
   static PieceResult of(std::string_view bytes) {
     const size_t line_end = bytes.find('\n');
-    PieceResult result{.payload = std::string(bytes.substr(line_end + 1))};
-    for (const auto& image : nlohmann::json::parse(bytes.substr(0, line_end))) {
-      result.unreadable.push_back({image.at(0), image.at(1)});
-    }
-    return result;
+    return {parse_unreadable(bytes.substr(0, line_end)), std::string(bytes.substr(line_end + 1))};
   }
 };
 

@@ -35,18 +35,26 @@ std::string layer_key(const Network& network, int layer) {
   return digest.hex();
 }
 
-void put_unreadable(Bundle& bundle, const std::vector<Unreadable>& unreadable) {
+std::string unreadable_line(const std::vector<Unreadable>& unreadable) {
   nlohmann::json list = nlohmann::json::array();
   for (const Unreadable& image : unreadable) list.push_back({image.index, image.reason});
-  bundle.texts["unreadable.json"] = list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return list.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::vector<Unreadable> unreadable_in(const Bundle& bundle) {
+std::vector<Unreadable> parse_unreadable(std::string_view line) {
   std::vector<Unreadable> unreadable;
-  for (const auto& image : nlohmann::json::parse(bundle.texts.at("unreadable.json"))) {
+  for (const auto& image : nlohmann::json::parse(line)) {
     unreadable.push_back({image.at(0), image.at(1)});
   }
   return unreadable;
+}
+
+void put_unreadable(Bundle& bundle, const std::vector<Unreadable>& unreadable) {
+  bundle.texts["unreadable.json"] = unreadable_line(unreadable);
+}
+
+std::vector<Unreadable> unreadable_in(const Bundle& bundle) {
+  return parse_unreadable(bundle.texts.at("unreadable.json"));
 }
 
 }  // namespace hfm

@@ -18,7 +18,10 @@ std::shared_ptr<const Bundle> staged(const Group& group, Store* store, const std
 /// Changes whenever the activities of this layer would.
 std::string layer_key(const Network& network, int layer);
 
-/// A list of unreadable images, as members of a stage's result.
+/// A list of unreadable images as one line of text, and back.
+std::string unreadable_line(const std::vector<Unreadable>& unreadable);
+std::vector<Unreadable> parse_unreadable(std::string_view line);
+/// The same, as a member of a stage's result.
 void put_unreadable(Bundle& bundle, const std::vector<Unreadable>& unreadable);
 std::vector<Unreadable> unreadable_in(const Bundle& bundle);
 

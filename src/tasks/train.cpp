@@ -34,9 +34,7 @@ Classes training_classes(const Source& source, const Recipe& recipe) {
   if (classes.names.size() > Model::kMostClasses) {
     refuse("{} has {} classes, and the limit is {}", source.name(), classes.names.size(), Model::kMostClasses);
   }
-  if (recipe.views.count > 0 && size_t(recipe.views.count) < classes.names.size()) {
-    refuse("views.count is {}, but each of the {} classes needs a view", recipe.views.count, classes.names.size());
-  }
+  check_view_count(recipe.views.count, classes.names.size());
   check_units(recipe.head, classes.names.size());
   if (const auto unlabelled = std::ranges::count(classes.of_item, -1); unlabelled > 0) {
     note(fmt::format("images with no label are left out: {}", unlabelled));

@@ -71,6 +71,8 @@ def test_black_cut_outs_are_found_in_a_transparent_scene(hfm, tmp_path):
     done = hfm.run("detect", tmp_path / "scene.png", "--model", model, "-o", found, "--truth", tmp_path / "truth.csv")
     assert "such as 'O', count as missed: 1" in done.stderr
     best = rows_of(found)[0]
+    listed = hfm.run("detect", tmp_path / "scene.png", "--model", model).stdout
+    assert listed.startswith(f"{tmp_path}/scene.png  0  {float(best['score']):.3f}")
     assert best["label"] == "0"
     assert float(best["x"]) + float(best["width"]) / 2 == pytest.approx(124, abs=6)
 
@@ -92,6 +94,55 @@ def test_dim_images_are_brightened_by_a_gain_that_the_model_keeps(hfm, tmp_path,
     for number, source in enumerate([test[0], tmp_path / "0.png"]):
         hfm("extract", source, "--model", model, "--layer=0", "-o", tmp_path / str(number))
         assert next(iter(features_in(tmp_path / str(number)).values())).max() == round(white * (gain or 1))
+
+
+@pytest.mark.parametrize(
+    ("low", "span", "dtype"), [(110, 12, np.uint8), (30000, 100, np.uint16), (0, 1e-4, float), (0.5, 1e-3, float)]
+)
+def test_a_narrow_span_of_values_is_widened(hfm, tmp_path, low, span, dtype):
+    def save(name, count, seed):
+        masks, labels = zip(*outlines(count, seed), strict=True)
+        np.save(tmp_path / f"{name}.npy", (low + np.array(masks) / 255 * span).astype(dtype))
+        np.save(tmp_path / f"{name}-labels.npy", labels)
+        return [tmp_path / f"{name}.npy", "--labels", tmp_path / f"{name}-labels.npy"]
+
+    model = tmp_path / "m.hfm"
+    hfm("train", *save("train", 12, 1), "-o", model, *QUICK)
+    assert hfm("classify", *save("test", 30, 2), "--model", model)["accuracy"] > 0.9
+    hfm("extract", tmp_path / "test.npy", "--model", model, "--layer=0", "-o", tmp_path / "pixels")
+    pixels = features_in(tmp_path / "pixels")["0"]
+    assert np.ptp(pixels) >= 32
+    assert pixels.max() < 255
+
+
+def test_pictures_that_hfm_drew_are_no_input(hfm, tmp_path):
+    icons, model = write_icons(tmp_path / "icons", 12, 1, (255, 255, 255)), tmp_path / "m.hfm"
+    hfm("train", icons, "--detector", "-o", model, *QUICK)
+    (tmp_path / "job.toml").write_text('task = "classify"\ndata.source = "icons"\n')
+    hfm("inspect", model, icons / "0/0.png", "-o", icons / "inspected")
+    assert hfm("run", tmp_path / "job.toml", "-o", icons / "results", *QUICK)["computed"] == 1
+    for _ in range(2):
+        assert hfm("detect", icons, "--model", model, "--draw", icons / "0")["images"] == 12
+    assert hfm("run", tmp_path / "job.toml", "-o", icons / "results", *QUICK)["computed"] == 0
+
+
+def test_box_files_as_people_paste_them(hfm, tmp_path):
+    scenes = write_folder(tmp_path / "scenes", {"a.png": encoded(noise(200, 200))})
+    words = ["train", scenes, "--detector", "-o", tmp_path / "m.hfm", *QUICK, "--boxes"]
+    (tmp_path / "b.csv").write_text("image,label,x,y,width,height\na.png,x y,0,0,50,50\na.png,x\xa0y,99,99,50,50\n")
+    assert hfm(*words, tmp_path / "b.csv")["classes"] == 1
+    coco = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "x"}],
+        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [x, 0, 50, 50]} for x in (0, None)],
+    }
+    (tmp_path / "b.json").write_text(json.dumps(coco))
+    assert "annotation 2: type must be number" in hfm.refusal(*words, tmp_path / "b.json")
+
+
+def test_a_list_without_a_path_column_names_the_option(hfm, tmp_path):
+    (tmp_path / "list.csv").write_text("filename,class\na.png,cat\n")
+    assert "--path-column" in hfm.refusal("train", tmp_path / "list.csv", "-o", tmp_path / "m.hfm")
 
 
 def test_config_prints_the_settings_that_models_leave_unsaid(hfm):
