@@ -6,6 +6,22 @@
 #include "parallel/threads.h"
 
 namespace hfm {
+namespace {
+
+/// Copies a window of all the planes of one row of features, to a place in another.
+void copy_cells(const Features& from, Window window, Features& to, size_t row, Spot place) {
+  const size_t cell = cell_bytes(from.encoding), length = size_t(window.width) * cell;
+  const size_t in_step = size_t(from.shape.width) * cell, out_step = size_t(to.shape.width) * cell;
+  for (size_t plane = 0; plane < size_t(from.shape.planes); ++plane) {
+    const uint8_t* in =
+        from.row(0) + (plane * size_t(from.shape.height) + size_t(window.y)) * in_step + size_t(window.x) * cell;
+    uint8_t* out =
+        to.row(row) + (plane * size_t(to.shape.height) + size_t(place.y)) * out_step + size_t(place.x) * cell;
+    for (int y = 0; y < window.height; ++y, in += in_step, out += out_step) std::memcpy(out, in, length);
+  }
+}
+
+}  // namespace
 
 Grid::Grid(const Network& network, bool centred)
     : patch_(network.shape(0)), window_(network.shape(network.depth())), centred_(centred) {
@@ -37,18 +53,6 @@ Features Grid::windows(const Features& planes, std::span<const Spot> spots) cons
     copy_cells(planes, {spots[row].x, spots[row].y, window_.width, window_.height}, rows, row, {});
   }
   return rows;
-}
-
-void copy_cells(const Features& from, Window window, Features& to, size_t row, Spot place) {
-  const size_t cell = cell_bytes(from.encoding), length = size_t(window.width) * cell;
-  const size_t in_step = size_t(from.shape.width) * cell, out_step = size_t(to.shape.width) * cell;
-  for (size_t plane = 0; plane < size_t(from.shape.planes); ++plane) {
-    const uint8_t* in =
-        from.row(0) + (plane * size_t(from.shape.height) + size_t(window.y)) * in_step + size_t(window.x) * cell;
-    uint8_t* out =
-        to.row(row) + (plane * size_t(to.shape.height) + size_t(place.y)) * out_step + size_t(place.x) * cell;
-    for (int y = 0; y < window.height; ++y, in += in_step, out += out_step) std::memcpy(out, in, length);
-  }
 }
 
 void for_each_part(Shape shape, int side, const std::function<void(Window)>& work) {

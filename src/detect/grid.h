@@ -48,9 +48,6 @@ class Grid {
   bool centred_ = false;
 };
 
-/// Copies a window of all the planes of one row of features, to a place in another.
-void copy_cells(const Features& from, Window window, Features& to, size_t row, Spot place);
-
 /// Calls `work`, with this rank's threads, for tiles of at most `side` cells each way that cover a plane.
 void for_each_part(Shape shape, int side, const std::function<void(Window)>& work);
 

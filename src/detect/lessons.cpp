@@ -21,6 +21,25 @@ constexpr double kOffCentreShare = 0.6;
 
 using Lesson = std::pair<Features, std::vector<WindowTarget>>;
 
+/// The target for the patch `window`, among the objects of its scene.
+WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Find> objects) {
+  WindowTarget target;
+  double nearest = kTooFar;
+  for (const auto& [box, label, score] : objects) {
+    const double across = box.centre_x() - window.centre_x(), down = box.centre_y() - window.centre_y();
+    const double off = std::max({std::abs(across) / std::max(kMiddle * window.width, 0.501 * grid.stride_x()),
+                                 std::abs(down) / std::max(kMiddle * window.height, 0.501 * grid.stride_y()),
+                                 std::abs(std::log(box.area() / window.area())) / 2 / kRightSize});
+    if (off >= nearest) continue;
+    nearest = off;
+    const double fit = std::min((kTooFar - off) / (kTooFar - 1), 1.0);
+    target = {label,
+              {float(fit), float(fit * across / window.width), float(fit * down / window.height),
+               float(fit * std::log(box.width / window.width)), float(fit * std::log(box.height / window.height))}};
+  }
+  return target;
+}
+
 Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
   const Grid& grid = scanner.grid();
   const Level level = scanner.level(scene.image, scene.image.shape.width, scene.image.shape.height);
@@ -60,24 +79,6 @@ Lesson lesson_from(const Scanner& scanner, Scene scene, Random& random) {
 }
 
 }  // namespace
-
-WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Find> objects) {
-  WindowTarget target;
-  double nearest = kTooFar;
-  for (const auto& [box, label, score] : objects) {
-    const double across = box.centre_x() - window.centre_x(), down = box.centre_y() - window.centre_y();
-    const double off = std::max({std::abs(across) / std::max(kMiddle * window.width, 0.501 * grid.stride_x()),
-                                 std::abs(down) / std::max(kMiddle * window.height, 0.501 * grid.stride_y()),
-                                 std::abs(std::log(box.area() / window.area())) / 2 / kRightSize});
-    if (off >= nearest) continue;
-    nearest = off;
-    const double fit = std::min((kTooFar - off) / (kTooFar - 1), 1.0);
-    target = {label,
-              {float(fit), float(fit * across / window.width), float(fit * down / window.height),
-               float(fit * std::log(box.width / window.width)), float(fit * std::log(box.height / window.height))}};
-  }
-  return target;
-}
 
 void Lessons::add(const Group& group, const Scanner& scanner, const TrainingScenes& scenes, Range numbers,
                   bool held_out, uint64_t seed) {

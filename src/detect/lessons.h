@@ -24,9 +24,6 @@ struct WindowTarget {
   }
 };
 
-/// The target for the patch `window`, among the objects of its scene.
-WindowTarget target_for(const Grid& grid, const Box& window, std::span<const Find> objects);
-
 /// Windows of training scenes with their targets, the same on every rank.
 class Lessons {
  public:

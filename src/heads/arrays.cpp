@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "parallel/threads.h"
+
 namespace hfm {
 namespace {
 
@@ -60,7 +62,12 @@ Rows checked_rows(const Bundle& bundle, const std::string& name, const FeatureSp
 
 Features real_values(const Features& features) {
   Features real(features.shape, Encoding::real, features.rows);
-  for (size_t row = 0; row < features.rows; ++row) features.values(row, real.real_row(row));
+  constexpr size_t kAtOnce = 64;
+  parallel_for(divide_up(features.rows, kAtOnce), [&](size_t part) {
+    for (size_t row = part * kAtOnce; row < std::min(features.rows, (part + 1) * kAtOnce); ++row) {
+      features.values(row, real.real_row(row));
+    }
+  });
   return real;
 }
 

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "base/memory.h"
+#include "heads/dealing.h"
 #include "heads/normalized_cut.h"
 #include "kernels/products.h"
-#include "parallel/messages.h"
 #include "parallel/threads.h"
 
 namespace hfm {
@@ -85,16 +85,6 @@ Features cluster_means(const Features& members, const SplitTree& tree, size_t sp
   return means;
 }
 
-/// Calls `work(label)` for the classes that are dealt to this rank, and gives every rank all results.
-template <class Work>
-auto for_each_class(const Group& group, size_t classes, Work work) {
-  const Range mine = group.share(classes);
-  std::vector<decltype(work(0))> results(mine.size()), all;
-  group.together([&] { parallel_for(mine.size(), [&](size_t i) { results[i] = work(mine.begin + i); }); });
-  for (auto& of_rank : all_gather(group, std::move(results))) std::ranges::move(of_rank, std::back_inserter(all));
-  return all;
-}
-
 }  // namespace
 
 Units condensed_units(const Group& group, const Examples& examples, size_t count) {
@@ -113,12 +103,12 @@ Units condensed_units(const Group& group, const Examples& examples, size_t count
   });
   const size_t splits = count - std::min(count, present);
   std::vector<SplitTree> trees(members.size());
-  const auto sizes = for_each_class(group, members.size(), [&](size_t label) {
+  const auto sizes = deal_out(group, members.size(), [&](size_t label) {
     trees[label] = split_class(examples.read(members[label]), splits);
     return trees[label].sizes;
   });
   const std::vector<size_t> counts = splits_of_classes(sizes, splits);
-  const auto means = for_each_class(group, members.size(), [&](size_t label) {
+  const auto means = deal_out(group, members.size(), [&](size_t label) {
     return cluster_means(examples.read(members[label]), trees[label], counts[label]);
   });
 

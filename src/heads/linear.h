@@ -31,8 +31,4 @@ struct LinearFit {
 LinearFit fit_linear(const Group& group, const Examples& examples, double ridge, size_t trial_cells,
                      std::span<const float> targets = {});
 
-inline LinearFunctions fit_linear_functions(const Group& group, const Examples& examples, double ridge = 1) {
-  return fit_linear(group, examples, ridge, 0).all;
-}
-
 }  // namespace hfm

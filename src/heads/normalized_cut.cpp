@@ -11,6 +11,7 @@
 
 #include "base/features.h"
 #include "base/random.h"
+#include "parallel/threads.h"
 
 namespace hfm {
 namespace {
@@ -73,7 +74,7 @@ Vector second_eigenvector(const Graph& graph) {
     tridiagonal(step + 1, step) = tridiagonal(step, step + 1) = length = orthogonalize_next();
     const bool exhausted = step + 1 == most || length < 1e-7;
     if (!exhausted && (step + 1) % kStepsBetweenChecks != 0) continue;
-    arma::eig_sym(values, vectors, tridiagonal.submat(0, 0, step, step), "std");
+    on_one_thread([&] { arma::eig_sym(values, vectors, tridiagonal.submat(0, 0, step, step), "std"); });
     if (exhausted || std::abs(length * vectors(step, step)) < kTolerance * values(step)) break;
   }
   Vector y(size);

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <armadillo>
-#include <boost/serialization/map.hpp>
 #include <numeric>
 
 #include "base/memory.h"
 #include "base/random.h"
 #include "heads/arrays.h"
-#include "parallel/messages.h"
+#include "heads/dealing.h"
 #include "parallel/threads.h"
 
 namespace hfm {
@@ -19,25 +18,50 @@ struct Clusters {
   std::vector<arma::uvec> members;
 };
 
-/// Of the columns of `points`.
-Clusters k_means(const arma::fmat& points, size_t count, Random& random) {
+/// The nearest of the means to each column of `points`. Collective.
+arma::uvec nearest_means(const Group& group, const arma::fmat& points, const arma::fmat& means) {
+  const PackedRows packed({means.memptr(), Element::float32, means.n_cols, means.n_rows});
+  const Range mine = group.share(points.n_cols);
+  arma::fmat distances(means.n_cols, points.n_cols, arma::fill::none);
+  product_matrix(Product::squared_distance,
+                 Rows{points.memptr(), Element::float32, points.n_cols, points.n_rows}.slice(mine), packed,
+                 distances.memptr() + mine.begin * means.n_cols);
+  group.join_shares(distances.memptr(), points.n_cols, means.n_cols * sizeof(float));
+  return arma::index_min(distances, 0).t();
+}
+
+/// Ranks and threads divide the cells. Collective.
+arma::fmat means_of(const Group& group, const arma::fmat& points, const std::vector<arma::uvec>& members) {
+  constexpr size_t kStrip = 512;
+  const Range mine = group.share(points.n_rows);
+  const size_t strips = divide_up(mine.size(), kStrip);
+  arma::fmat turned(members.size(), points.n_rows, arma::fill::none);
+  parallel_for(strips * members.size(), [&](size_t task) {
+    const size_t cluster = task / strips, first = mine.begin + task % strips * kStrip;
+    std::vector<float> sums(std::min(kStrip, mine.end - first));
+    for (const arma::uword point : members[cluster]) {
+      std::transform(sums.begin(), sums.end(), points.colptr(point) + first, sums.begin(), std::plus());
+    }
+    for (size_t i = 0; i < sums.size(); ++i) turned.at(cluster, first + i) = sums[i] / float(members[cluster].n_elem);
+  });
+  group.join_shares(turned.memptr(), turned.n_cols, turned.n_rows * sizeof(float));
+  return turned.t();
+}
+
+/// Of the columns of `points`. Collective.
+Clusters k_means(const Group& group, const arma::fmat& points, size_t count, Random& random) {
   constexpr int kRounds = 20;
   Clusters clusters{points.cols(arma::conv_to<arma::uvec>::from(random.sample(count, points.n_cols))), {}};
-  arma::urowvec before;
+  arma::uvec before;
   for (int round = 0; round < kRounds; ++round) {
-    arma::fmat nearness = clusters.means.t() * points;
-    nearness.each_col() -= arma::sum(arma::square(clusters.means)).t() / 2;
-    const arma::urowvec nearest = arma::index_max(nearness, 0);
+    const arma::uvec nearest = nearest_means(group, points, clusters.means);
     if (round > 0 && arma::all(nearest == before)) break;
     before = nearest;
     clusters.members.clear();
-    arma::fmat shares(points.n_cols, 0);
-    for (const arma::uword cluster : arma::urowvec(arma::unique(nearest))) {
+    for (const arma::uword cluster : arma::uvec(arma::unique(nearest))) {
       clusters.members.emplace_back(arma::find(nearest == cluster));
-      shares.insert_cols(shares.n_cols,
-                         arma::conv_to<arma::fvec>::from(nearest == cluster) / float(clusters.members.back().n_elem));
     }
-    clusters.means = points * shares;
+    clusters.means = means_of(group, points, clusters.members);
   }
   return clusters;
 }
@@ -64,32 +88,60 @@ arma::fmat local_map(const arma::fmat& offsets, const arma::fmat& targets) {
   return arma::join_cols(arma::solve(scatter, offsets * targets.t()), arma::mean(targets, 1).t());
 }
 
-Bundle vpl_arrays(Features values, const std::vector<int>& labels, int classes, const HeadSettings& settings,
-                  uint64_t seed) {
+/// What the head keeps of one cluster.
+struct Eigenspace {
+  std::vector<float> axes, nodes, maps;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& axes& nodes& maps;
+  }
+};
+
+template <class Values>
+void append_to(std::vector<float>& to, const Values& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+Eigenspace eigenspace_of(const arma::fmat& centred, const arma::fmat& targets, const HeadSettings& settings,
+                         Random random) {
+  Eigenspace space;
+  const arma::fmat basis = principal_components(centred, size_t(settings.components), random);
+  const arma::fmat projected = basis.t() * centred;
+  append_to(space.axes, basis);
+  const Clusters local = k_means(Group(), projected, size_t(settings.nodes), random);
+  // A cluster with too few examples for its nodes repeats some, so that the arrays stay regular.
+  for (size_t place = 0; place < size_t(settings.nodes); ++place) {
+    const size_t node = place % local.members.size();
+    arma::fmat offsets = projected.cols(local.members[node]);
+    offsets.each_col() -= local.means.col(node);
+    append_to(space.nodes, arma::fvec(local.means.col(node)));
+    append_to(space.maps, local_map(offsets, targets.cols(local.members[node])));
+  }
+  return space;
+}
+
+/// Collective.
+Bundle vpl_arrays(const Group& group, Features values, const std::vector<int>& labels, int classes,
+                  const HeadSettings& settings, uint64_t seed) {
   Random random(seed, "vpl");
   const arma::fmat points(values.real_row(0), values.shape.cells(), values.rows, false, true);
-  arma::fmat targets(size_t(classes), points.n_cols, arma::fill::zeros);
-  for (size_t i = 0; i < labels.size(); ++i) targets(size_t(labels[i]), i) = 1;
-  const Clusters clusters = k_means(points, size_t(settings.clusters), random);
+  const Clusters clusters = k_means(group, points, size_t(settings.clusters), random);
   const size_t count = clusters.members.size(), components = size_t(settings.components), each = size_t(settings.nodes);
-  std::vector<float> axes, nodes, maps;
-  const auto append = [](std::vector<float>& to, const arma::fmat& more) {
-    to.insert(to.end(), more.begin(), more.end());
-  };
-  for (size_t cluster = 0; cluster < count; ++cluster) {
-    arma::fmat centred = points.cols(clusters.members[cluster]);
+  const std::vector<Eigenspace> spaces = deal_out(group, count, [&](size_t cluster) {
+    const arma::uvec& members = clusters.members[cluster];
+    arma::fmat centred = points.cols(members), targets(size_t(classes), members.n_elem, arma::fill::zeros);
     centred.each_col() -= clusters.means.col(cluster);
-    const arma::fmat basis = principal_components(centred, components, random), projected = basis.t() * centred;
-    append(axes, basis);
-    const Clusters local = k_means(projected, each, random);
-    // A cluster with too few examples for its nodes repeats some, so that the arrays stay regular.
-    for (size_t place = 0; place < each; ++place) {
-      const size_t node = place % local.members.size();
-      arma::fmat offsets = projected.cols(local.members[node]);
-      offsets.each_col() -= local.means.col(node);
-      append(nodes, local.means.col(node));
-      append(maps, local_map(offsets, targets.cols(clusters.members[cluster].elem(local.members[node]))));
-    }
+    for (size_t i = 0; i < members.n_elem; ++i) targets(size_t(labels[members[i]]), i) = 1;
+    Eigenspace space;
+    on_one_thread([&] { space = eigenspace_of(centred, targets, settings, Random(seed, "vpl cluster", cluster)); });
+    return space;
+  });
+  std::vector<float> axes, nodes, maps;
+  for (const Eigenspace& space : spaces) {
+    append_to(axes, space.axes);
+    append_to(nodes, space.nodes);
+    append_to(maps, space.maps);
   }
   Bundle bundle;
   bundle.arrays["head/means"] = Array::of(clusters.means.memptr(), {count, points.n_rows});
@@ -172,13 +224,8 @@ Bundle fit_vpl(const Group& group, const HeadSettings& settings, const Examples&
                        12.0 * settings.clusters * settings.components * (cells + settings.nodes * classes),
                    "the vpl head", "lower views.count, head.clusters or head.components");
   });
-  const Features features = examples.gather(group, chosen);
-  Bundle bundle;
-  group.on_root([&] {
-    bundle = vpl_arrays(real_values(features), examples.labels_at(chosen), examples.classes, settings, seed);
-  });
-  broadcast(group, bundle.arrays);
-  return bundle;
+  Features values = real_values(examples.gather(group, chosen));
+  return vpl_arrays(group, std::move(values), examples.labels_at(chosen), examples.classes, settings, seed);
 }
 
 SharedHead make_vpl_head(Bundle arrays, const FeatureSpace& space) {

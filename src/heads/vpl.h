@@ -6,7 +6,7 @@
 
 namespace hfm {
 
-/// It holds its examples as floats on one rank, so it takes no more than this.
+/// It holds its examples as floats on each rank, so it takes no more than this.
 constexpr size_t kMostVplExamples = 10000;
 
 /// Collective.
