@@ -67,7 +67,7 @@ def with_a_model(bench: Bench) -> None:
     model, views = bench.work / "model.hfm", bench.work / "views.tar"
     images, labels, features = (bench.work / f"{name}.npy" for name in ("images", "labels", "features"))
     bench.hfm("train", objects, "--preset=bax2007", "--set=head.kind=none", "-o", model)
-    for count in 200, 8000:
+    for count in 200, 3000:
         bench.hfm("synth", "views", objects, "--preset=bax2007", "--count", count, "-o", views)
         pixels, names = labelled_pixels(views)
         np.save(images, pixels)
