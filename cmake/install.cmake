@@ -22,7 +22,7 @@ install(TARGETS hfm EXPORT hfm_targets COMPONENT library INCLUDES DESTINATION ${
 install(DIRECTORY src/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hfm COMPONENT library
         FILES_MATCHING PATTERN *.h PATTERN cli EXCLUDE PATTERN presets EXCLUDE)
 install(EXPORT hfm_targets NAMESPACE hfm:: FILE hfm-targets.cmake DESTINATION ${package_folder} COMPONENT library)
-write_basic_package_version_file(hfm-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(hfm-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/hfm-config.cmake cmake/dependencies.cmake cmake/codecs.cmake
               ${PROJECT_BINARY_DIR}/hfm-config-version.cmake DESTINATION ${package_folder} COMPONENT library)
 

@@ -1,9 +1,9 @@
 #include "base/features.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <new>
+
+#include "base/memory.h"
 
 namespace hfm {
 
@@ -12,7 +12,7 @@ void* allocate_raw(size_t bytes) {
   const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kLine;
   void* memory = nullptr;
   if (::posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
-  if (alignment == kHugePage) ::madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  if (alignment == kHugePage) advise_huge_pages(memory, bytes);
   return memory;
 }
 

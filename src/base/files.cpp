@@ -68,16 +68,18 @@ void AtomicFile::report() const {
 }
 
 void AtomicFile::write(std::string_view bytes) {
-  write_at(written_, bytes);
-  written_ += bytes.size();
+  while (!bytes.empty()) {
+    const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
+    if (put < 0 && errno != EINTR) report();
+    if (put > 0) bytes.remove_prefix(size_t(put));
+  }
 }
 
-void AtomicFile::write_at(uint64_t offset, std::string_view bytes) {
-  for (size_t done = 0; done < bytes.size();) {
-    const ssize_t put = ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, off_t(offset + done));
-    if (put < 0 && errno != EINTR) report();
-    if (put > 0) done += size_t(put);
-  }
+void AtomicFile::write_uncached(std::string_view bytes) {
+  ::fcntl(descriptor_, F_SETFL, O_DIRECT);
+  const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size() / kPage * kPage);
+  ::fcntl(descriptor_, F_SETFL, 0);
+  write(bytes.substr(put > 0 ? size_t(put) : 0));  // The rest of a page, or of a failed write, whose cause it reports.
 }
 
 void AtomicFile::commit() {

@@ -34,6 +34,8 @@ class InputFile {
 /// A file that appears under its name whole or not at all. Without `commit`, nothing is left.
 class AtomicFile {
  public:
+  static constexpr size_t kPage = 4096;
+
   /// Makes the folders above `path`.
   explicit AtomicFile(Path path);
   ~AtomicFile();
@@ -41,8 +43,9 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::string_view bytes);
-  /// Several threads may write different parts at once. It does not move the place where `write` goes on.
-  void write_at(uint64_t offset, std::string_view bytes);
+  /// For a first write, of many bytes that begin on a kPage. Where the file system can, it takes them straight from
+  /// there, since filling its cache takes as long as working them out.
+  void write_uncached(std::string_view bytes);
   /// Gives the file its name, once it is on the disk.
   void commit();
   /// The same without waiting for the disk, for files that are checked on reading and can be made again.
@@ -53,7 +56,6 @@ class AtomicFile {
 
   Path path_, temporary_;
   int descriptor_ = -1;
-  uint64_t written_ = 0;
 };
 
 /// The whole of a file. One of more than `limit` bytes is refused.

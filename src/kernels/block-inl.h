@@ -96,7 +96,6 @@ class BlockSums {
   template <class Add>
   HWY_INLINE void add_taps(std::array<const int32_t*, kWide> inputs, const int32_t*& offset, const int32_t* end,
                            const int32_t*& words, Add add) {
-    unrolled<kSums>([&](size_t i) { sums_[i] = settled(sums_[i]); });
     do {
       Int32s cells[kWide];
       unrolled<kWide>([&](size_t spot) { cells[spot] = hn::LoadU(Int32Tag(), inputs[spot] + *offset); });

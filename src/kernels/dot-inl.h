@@ -36,11 +36,11 @@ HWY_INLINE Int32s dot2(Int32s a, Int32s b) {
 /// Adds `dot2` to `sum`.
 HWY_INLINE Int32s add_dot2(Int32s sum, Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
 #elif HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   decltype(sum.raw) products;
-  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(products) : "v"(a.raw), "v"(b.raw));
+  asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum.raw), "=&v"(products) : "v"(a.raw), "v"(b.raw));
   return sum;
 #else
   return sum + dot2(a, b);
@@ -70,7 +70,7 @@ HWY_INLINE Int32s byte_pairs(Int32s a, Int32s b) {
 HWY_INLINE Int32s add_pairs_in_halves(Int32s sum, Int32s a, Int32s b) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   decltype(sum.raw) pairs;
-  asm("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sum.raw), "=&v"(pairs) : "v"(a.raw), "v"(b.raw));
+  asm volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(sum.raw), "=&v"(pairs) : "v"(a.raw), "v"(b.raw));
   return sum;
 #else
   const hn::Repartition<int16_t, Int32Tag> halves;
@@ -85,7 +85,7 @@ HWY_INLINE Int32s widened_halves(Int32s pairs) { return dot2(pairs, hn::Set(Int3
 /// Without VNNI it has the limits of `byte_pairs`.
 HWY_INLINE Int32s add_dot4(Int32s sum, Int32s a, Int32s b) {
 #if HWY_TARGET == HWY_AVX3_DL
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
 #else
   return add_dot2(sum, byte_pairs(a, b), hn::Set(Int32Tag(), 0x10001));

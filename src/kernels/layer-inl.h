@@ -49,8 +49,10 @@ HWY_INLINE std::array<Reals, kCount> decay(std::array<Reals, kCount> x) {
   std::array<Reals, kCount> series{};
   unrolled<kCount>([&](size_t i) {
     x[i] = hn::Min(hn::Max(x[i], reals(-80)), reals(0));
-    halvings[i] = hn::NearestInt(x[i] * reals(1.44269504F));
-    const Reals whole = hn::ConvertTo(RealTag(), halvings[i]);
+    const Reals rounder = reals(0x1.8p23F);  // Adding it leaves the nearest integer in the lowest bits.
+    const Reals rounded = x[i] * reals(1.44269504F) + rounder;
+    const Reals whole = rounded - rounder;
+    halvings[i] = hn::BitCast(Int32Tag(), rounded);
     x[i] = x[i] - whole * reals(0.693359375F) + whole * reals(2.12194440e-4F);  // ln 2 in two parts.
     series[i] = reals(1.0F / 720);
   });

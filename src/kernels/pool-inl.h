@@ -25,6 +25,14 @@ HWY_INLINE void in_batches(Range planes, Pool pool) {
   if (first < planes.end) pool(first, std::integral_constant<size_t, 2>());
 }
 
+/// Calls `sum(x, a constant count)` for two vectors of kCells at once, and at the end perhaps for one.
+template <size_t kCells, class Sum>
+HWY_INLINE void in_vectors(size_t width, Sum sum) {
+  size_t x = 0;
+  for (; x + kCells < width; x += 2 * kCells) sum(x, std::integral_constant<size_t, 2>());
+  if (x < width) sum(x, std::integral_constant<size_t, 1>());
+}
+
 /// Calls `run(from, to)`, which maps kRun cells, without writing past `count`. It may read that far.
 template <size_t kRun, class From, class To, class Run>
 HWY_INLINE void map_cells(const From* from, size_t count, To* to, Run run) {

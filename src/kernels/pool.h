@@ -36,7 +36,7 @@ struct BitPooling {
         false;  ///< The two hold the even and odd outputs, not the first and second half, and read the same inputs.
   };
 
-  BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
+  BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width, int planes);
 
   size_t height, width, in_width;
   std::vector<Range> row_spans;
@@ -50,12 +50,18 @@ struct BitPooling {
   /// each index 16 × (3 × centre + above and below) + 5 × (left and right) + corners. Otherwise it is empty.
   Buffer<int16_t> sum_for_counts;
   Buffer<uint8_t> has_left;  ///< With those: all ones for each output, but 0 for the first of a row.
+
+  /// Where many planes shrink a lot: the pairs of columns that each output pools, and for each two weights in a word.
+  std::vector<Range> pair_spans;
+  std::vector<int32_t> pair_weights;
 };
 
 /// Pools the planes from `planes.begin`, a multiple of kPlanesAtOnce.
 void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
-/// What `pool_bits` does for a plan that has `sum_for_counts`.
+// What `pool_bits` does for a plan that has `sum_for_counts`, and for one that has `pair_spans`.
 void pool_bits_by_counts(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
+void pool_bits_across_planes(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes,
+                             uint8_t* out);
 
 /// The same pooling for responses, in floats.
 struct RealPooling {

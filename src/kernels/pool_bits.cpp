@@ -25,17 +25,19 @@ HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t
   unrolled<kPlanes>([&](size_t plane) { bits[plane] = shorts(1 << (first_bit + plane)); });
   const int32_t* weights = plan.row_weights.data();
   for (const Range span : plan.row_spans) {
-    for (size_t x = 0; x < stride; x += kShorts) {
-      std::array<Shorts, kPlanes> sums{};
+    in_vectors<kShorts>(stride, [&](size_t x, auto vectors) {
+      std::array<Shorts, kPlanes * vectors> sums{};
       const int16_t* row = words + span.begin * in_row + x;
       for (size_t tap = 0; tap < span.size(); ++tap, row += in_row) {
-        const Shorts word = hn::LoadU(ShortTag(), row);
         const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), weights[tap]));
-        unrolled<kPlanes>(
-            [&](size_t plane) { sums[plane] = add_where(hn::TestBit(word, bits[plane]), sums[plane], weight); });
+        unrolled<kPlanes * vectors>([&](size_t i) {
+          const Shorts word = hn::LoadU(ShortTag(), row + i / kPlanes * kShorts);
+          sums[i] = add_where(hn::TestBit(word, bits[i % kPlanes]), sums[i], weight);
+        });
       }
-      unrolled<kPlanes>([&](size_t plane) { hn::Store(sums[plane], ShortTag(), out + plane * stride + x); });
-    }
+      unrolled<kPlanes * vectors>(
+          [&](size_t i) { hn::Store(sums[i], ShortTag(), out + i % kPlanes * stride + x + i / kPlanes * kShorts); });
+    });
     weights += span.size();
     out += kPlanes * stride;
   }
@@ -115,6 +117,7 @@ HWY_EXPORT(gauss_over_bits);
 
 void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out) {
   if (!plan.sum_for_counts.empty()) return pool_bits_by_counts(plan, bits, strides, planes, out);
+  if (!plan.pair_spans.empty()) return pool_bits_across_planes(plan, bits, strides, planes, out);
   HFM_KERNEL(gauss_over_bits)(plan, bits, strides, planes, out);
 }
 

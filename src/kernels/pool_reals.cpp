@@ -25,44 +25,58 @@ HWY_INLINE void sum_columns(const RealPooling& plan, std::array<const float*, kP
   const float* weights = plan.row_weights.data();
   const size_t width = plan.in_width;
   for (const Range span : plan.row_spans) {
-    for (size_t x = 0; x < width; x += kLanes) {
-      std::array<Reals, kPlanes> sums{};
+    in_vectors<kLanes>(width, [&](size_t x, auto vectors) {
+      std::array<Reals, kPlanes * vectors> sums{};
       for (size_t tap = 0, at = span.begin * in_row + x; tap < span.size(); ++tap, at += in_row) {
         const Reals weight = reals(weights[tap]);
-        unrolled<kPlanes>([&](size_t i) { sums[i] = sums[i] + hn::LoadU(RealTag(), planes[i] + at) * weight; });
+        unrolled<kPlanes * vectors>([&](size_t i) {
+          sums[i] = sums[i] + hn::LoadU(RealTag(), planes[i % kPlanes] + at + i / kPlanes * kLanes) * weight;
+        });
       }
       // What lies outside a row gets a weight of 0, so it must be finite.
-      if (x + kLanes > width) {
-        unrolled<kPlanes>([&](size_t i) { sums[i] = hn::IfThenElseZero(hn::FirstN(RealTag(), width - x), sums[i]); });
+      if (x + vectors * kLanes > width) {
+        const auto inside = hn::FirstN(RealTag(), width % kLanes);
+        unrolled<kPlanes>(
+            [&](size_t i) { sums[sums.size() - 1 - i] = hn::IfThenElseZero(inside, sums[sums.size() - 1 - i]); });
       }
-      unrolled<kPlanes>([&](size_t i) { hn::Store(sums[i], RealTag(), out + i * stride + x); });
-    }
+      unrolled<kPlanes * vectors>(
+          [&](size_t i) { hn::Store(sums[i], RealTag(), out + i % kPlanes * stride + x + i / kPlanes * kLanes); });
+    });
     weights += span.size();
     out += kPlanes * stride;
   }
 }
 
-/// Each store reaches past its stretch, and the next one overwrites that.
+/// Sums one stretch along every row. Each store reaches past its stretch, and a later one overwrites that.
+template <size_t kPlanes, int kPitch>
+HWY_INLINE void sum_stretch(int steps, const float* weights, const float* in, size_t rows, PoolStrides strides,
+                            float* out) {
+  for (; rows > 0; --rows, in += strides.in_row, out += strides.out_row) {
+    std::array<Reals, kPlanes> sums{};
+    for (size_t step = 0; step < size_t(steps); ++step) {
+      const Reals weight = hn::Load(RealTag(), weights + step * kLanes);
+      unrolled<kPlanes>([&](size_t i) {
+        const float* from = in + i * strides.in_plane + step;
+        Reals cells = hn::LoadU(RealTag(), from);
+        if constexpr (kPitch == 2) cells = hn::ConcatEven(RealTag(), hn::LoadU(RealTag(), from + kLanes), cells);
+        sums[i] = sums[i] + cells * weight;
+      });
+    }
+    unrolled<kPlanes>([&](size_t i) { hn::StoreU(sums[i], RealTag(), out + i * strides.out_plane); });
+  }
+}
+
+/// The last stretch goes first, since it spills into the next row.
 template <size_t kPlanes>
 HWY_INLINE void sum_rows(const RealPooling& plan, const float* in, size_t stride, size_t out_plane, float* out) {
-  for (size_t y = plan.row_spans.size(); y > 0; --y, in += kPlanes * stride, out += plan.width) {
-    const float* weights = plan.column_weights.data();
-    float* place = out;
-    for (const RealPooling::Stretch stretch : plan.stretches) {
-      std::array<Reals, kPlanes> sums{};
-      const float* const first = in + stretch.start;
-      for (const float* cell = first; cell < first + stretch.steps; ++cell, weights += kLanes) {
-        const Reals weight = hn::Load(RealTag(), weights);
-        unrolled<kPlanes>([&](size_t i) {
-          const float* from = cell + i * stride;
-          Reals cells = hn::LoadU(RealTag(), from);
-          if (stretch.pitch == 2) cells = hn::ConcatEven(RealTag(), hn::LoadU(RealTag(), from + kLanes), cells);
-          sums[i] = sums[i] + cells * weight;
-        });
-      }
-      unrolled<kPlanes>([&](size_t i) { hn::StoreU(sums[i], RealTag(), place + i * out_plane); });
-      place += kLanes;
-    }
+  const PoolStrides strides{kPlanes * stride, stride, plan.width, out_plane};
+  const float* weights = plan.column_weights.data() + plan.column_weights.size();
+  for (size_t index = plan.stretches.size(); index-- > 0;) {
+    const auto [steps, start, pitch] = plan.stretches[index];
+    weights -= size_t(steps) * kLanes;
+    pitch == 2
+        ? sum_stretch<kPlanes, 2>(steps, weights, in + start, plan.row_spans.size(), strides, out + index * kLanes)
+        : sum_stretch<kPlanes, 1>(steps, weights, in + start, plan.row_spans.size(), strides, out + index * kLanes);
   }
 }
 

@@ -59,20 +59,60 @@ bool pools_own_neighbours(const PoolAxis& axis) {
   return size >= 3;
 }
 
-/// The general kernel's arithmetic, for each count of bits. The weights are those of the centre and beside it.
-Buffer<int16_t> sums_for_counts(std::array<long, 2> down, std::array<long, 2> across) {
-  Buffer<int16_t> sums(BitPooling::kCountIndices);
-  for (long index = 0; index < long(sums.size()); ++index) {
-    const long middle = index / 16 / 3 * down[0] + index / 16 % 3 * down[1];
-    const long sides = index % 16 / 5 * down[0] + index % 16 % 5 * down[1];
-    sums[size_t(index)] = int16_t((middle * across[0] + sides * across[1]) >> 16);
+/// The arithmetic of the stretches, for each count of bits. The centre weighs 1, and each of its sides `beside`.
+void plan_counts(BitPooling& plan, double beside, double row_scale, double column_scale) {
+  const auto column = [&](size_t centres, size_t others) {
+    return long(centres) * std::lround(row_scale) + long(others) * std::lround(beside * row_scale);
+  };
+  plan.sum_for_counts.resize(BitPooling::kCountIndices);
+  for (size_t index = 0; index < plan.sum_for_counts.size(); ++index) {
+    const long sum = column(index / 16 / 3, index / 16 % 3) * std::lround(column_scale) +
+                     column(index % 16 / 5, index % 16 % 5) * std::lround(beside * column_scale);
+    plan.sum_for_counts[index] = int16_t(sum >> 16);
   }
-  return sums;
+  plan.has_left.resize(plan.height * plan.width + 4 * size_t(vector_lanes()) + 1);
+  std::ranges::fill(plan.has_left, 255);
+  for (size_t at = 0; at < plan.has_left.size(); at += plan.width) plan.has_left[at] = 0;
+}
+
+void plan_pairs(BitPooling& plan, const PoolAxis& columns, double column_scale) {
+  for (size_t output = 0; output < plan.width; ++output) {
+    const Range span = columns.spans[output];
+    const Range pairs = plan.pair_spans.emplace_back(Range{span.begin / 2, divide_up<size_t>(span.end, 2)});
+    const auto weight = [&](size_t x) {
+      const bool inside = x >= span.begin && x < span.end;
+      return inside ? int32_t(std::lround(columns.weights[output][x - span.begin] * column_scale)) : 0;
+    };
+    for (size_t pair = pairs.begin; pair < pairs.end; ++pair) {
+      plan.pair_weights.push_back(weight(2 * pair) | weight(2 * pair + 1) << 16);
+    }
+  }
+}
+
+void plan_stretches(BitPooling& plan, const PoolAxis& columns, double column_scale) {
+  const auto pairs = 2 * size_t(vector_lanes());
+  for (size_t first = 0; first < plan.width; first += pairs) {
+    const BitPooling::Stretch& stretch =
+        plan.stretches.emplace_back(std::min(plan_stretch(columns, first, false), plan_stretch(columns, first, true),
+                                             [](auto a, auto b) { return a.steps < b.steps; }));
+    plan.margin = std::max(plan.margin, round_up(2 * size_t(stretch.steps) + pairs, pairs));
+    const size_t table = plan.column_weights.size();
+    plan.column_weights.resize(table + size_t(stretch.steps) * 2 * pairs);
+    std::fill(plan.column_weights.begin() + ptrdiff_t(table), plan.column_weights.end(), 0);
+    each_lane(columns, first, stretch.interleaved, [&](size_t half, int lane, size_t output) {
+      auto reach = size_t(int(columns.spans[output].begin) - 2 * lane - stretch.starts[half]);
+      for (const double weight : columns.weights[output]) {
+        plan.column_weights[table + (reach / 2 * 2 + half) * pairs + 2 * size_t(lane) + reach % 2] =
+            int16_t(std::lround(weight * column_scale));
+        ++reach;
+      }
+    });
+  }
 }
 
 }  // namespace
 
-BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width)
+BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width, int planes)
     : height(rows.spans.size()), width(columns.spans.size()), in_width(size_t(input_width)), row_spans(rows.spans) {
   // The scales follow from σ alone: a Gaussian's samples sum to less than its integral plus its peak.
   const double norm = gauss_norm(sigma);
@@ -84,33 +124,13 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
     for (const double weight : weights) row_weights.push_back(int32_t(std::lround(weight * row_scale)) * 0x10001);
   }
 
+  constexpr size_t kSteepRatio = 3;
   if (pools_own_neighbours(rows) && pools_own_neighbours(columns)) {
-    const auto rounded = [](const PoolAxis& axis, double scale) {
-      return std::array{std::lround(scale), std::lround(axis.weights[0][1] * scale)};
-    };
-    sum_for_counts = sums_for_counts(rounded(rows, row_scale), rounded(columns, column_scale));
-    has_left.resize(height * width + 4 * size_t(vector_lanes()) + 1);
-    for (size_t at = 0; at < has_left.size(); ++at) has_left[at] = at % width == 0 ? 0 : 255;
-    return;
-  }
-
-  const auto pairs = 2 * size_t(vector_lanes());
-  for (size_t first = 0; first < width; first += pairs) {
-    const Stretch& stretch =
-        stretches.emplace_back(std::min(plan_stretch(columns, first, false), plan_stretch(columns, first, true),
-                                        [](auto a, auto b) { return a.steps < b.steps; }));
-    margin = std::max(margin, round_up(2 * size_t(stretch.steps) + pairs, pairs));
-    const size_t table = column_weights.size();
-    column_weights.resize(table + size_t(stretch.steps) * 2 * pairs);
-    std::fill(column_weights.begin() + ptrdiff_t(table), column_weights.end(), 0);
-    each_lane(columns, first, stretch.interleaved, [&](size_t half, int lane, size_t output) {
-      auto reach = size_t(int(columns.spans[output].begin) - 2 * lane - stretch.starts[half]);
-      for (const double weight : columns.weights[output]) {
-        column_weights[table + (reach / 2 * 2 + half) * pairs + 2 * size_t(lane) + reach % 2] =
-            int16_t(std::lround(weight * column_scale));
-        ++reach;
-      }
-    });
+    plan_counts(*this, rows.weights[0][1], row_scale, column_scale);
+  } else if (planes >= 16 && in_width >= kSteepRatio * width) {
+    plan_pairs(*this, columns, column_scale);
+  } else {
+    plan_stretches(*this, columns, column_scale);
   }
 }
 

@@ -80,7 +80,7 @@ void LayerPass::add_pooled_step(size_t scale, Window wanted, size_t place) {
   if (layer_.settings.pooling == Pooling::max) {
     step.maxima.push_back({std::move(rows), std::move(columns), place});
   } else if (layer_.settings.pooling == Pooling::gaussian && layer_.contest().held) {
-    step.bits.emplace(rows, columns, layer_.settings.sigma, step.correlation.width);
+    step.bits.emplace(rows, columns, layer_.settings.sigma, step.correlation.width, shape_.planes);
   } else if (layer_.settings.pooling == Pooling::gaussian) {
     step.reals.emplace(rows, columns, layer_.settings.sigma, step.correlation.width);
   }

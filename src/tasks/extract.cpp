@@ -1,7 +1,9 @@
 #include "tasks/extract.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "io/background_writer.h"
 #include "io/csv.h"
 
 namespace hfm {
@@ -47,16 +49,18 @@ ExtractResult extract(const Group& group, const Source& source, const Model& mod
     return fmt::format("features-{:0{}}.npy", piece.index, digits);
   };
 
+  // A piece may count as done before its file is there. After a crash, `still_good` finds that out.
+  BackgroundWriter writer;
   pass.compute = [&](const Piece& piece, std::vector<Unreadable>& unreadable) {
     ImageBatch batch = source.read_batch(piece.items, model.recipe.input);
     unreadable = std::move(batch.unreadable);
     const std::string header = folder.npy_header(batch.pixels.rows);
-    AtomicFile file(folder.path / file_name(piece));
-    file.write(header);
+    const std::span<uint8_t> file = writer.next(header.size() + batch.pixels.rows * row_bytes);
+    std::ranges::copy(header, file.begin());
     network.stream(batch.pixels, 0, layer, [&](Range rows, const uint8_t* cells) {
-      file.write_at(header.size() + rows.begin * row_bytes, as_bytes(cells, rows.size() * row_bytes));
+      std::copy_n(cells, rows.size() * row_bytes, &file[header.size() + rows.begin * row_bytes]);
     });
-    file.commit();
+    writer.write(folder.path / file_name(piece));
     return std::to_string(batch.pixels.rows);
   };
   pass.still_good = [&](const Piece& piece, const std::string& rows) {
@@ -71,6 +75,7 @@ ExtractResult extract(const Group& group, const Source& source, const Model& mod
     folder.files.push_back({file_name(piece), readable.size()});
   };
   const ImageCount count = run_image_pass(group, source, pass);
+  group.together([&] { writer.finish(); });
   group.on_root([&] {
     index->commit();
     folder.write_manifest();
