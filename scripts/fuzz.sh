@@ -35,7 +35,8 @@ sources_of() {
     table) echo src/io/{csv*,table,labels}.cpp ;;
     model)
       echo src/io/{array,zip}.cpp src/base/settings.cpp src/tasks/{model,recipe}.cpp src/network/*.cpp \
-        src/kernels/*_plan.cpp src/heads/{arrays,discriminant,head,kernel_map,linear,nearest}.cpp
+        src/kernels/{*_plan,cover,filters,rounding}.cpp \
+        src/heads/{arrays,discriminant,head,kernel_map,linear,nearest}.cpp
       ;;
     job) echo src/base/settings.cpp src/tasks/recipe.cpp src/sweep/{job,toml_entries}.cpp ;;
   esac

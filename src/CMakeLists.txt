@@ -14,6 +14,10 @@ file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${HFM_KERNEL_OPTIONS}")
 # GCC would move addresses through vector registers, where they wait behind the multiplications.
 set_property(SOURCE kernels/correlate.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
+if(HFM_SANITIZE)
+  # Otherwise every vector would live in checked memory, and the kernels would run a hundred times slower.
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize-address-use-after-scope)
+endif()
 
 # The presets are compiled in, so the program needs no file beside it.
 file(GLOB preset_files CONFIGURE_DEPENDS tasks/presets/*.toml)

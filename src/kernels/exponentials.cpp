@@ -8,15 +8,12 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/exponentials.cpp"
 #include <hwy/foreach_target.h>
-// These need foreach_target.h first.
-#include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "kernels/layer-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hfm::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 void exponentials(const double* values, size_t count, double rate, float* out) {
   constexpr size_t kRun = 128;
@@ -28,7 +25,7 @@ void exponentials(const double* values, size_t count, double rate, float* out) {
     for (size_t i = 0; i < size; ++i) run[i] = float(rate * values[first + i]);
     for (size_t i = 0; i < size; i += hn::Lanes(tag)) {
       const auto exponent = hn::Load(tag, &run[i]);
-      hn::Store(hn::IfThenElseZero(hn::Gt(exponent, least), hn::Exp(tag, hn::Max(exponent, least))), tag, &run[i]);
+      hn::Store(hn::IfThenElseZero(hn::Gt(exponent, least), decay(exponent)), tag, &run[i]);
     }
     std::copy_n(run.begin(), size, out + first);
   }

@@ -48,7 +48,7 @@ std::vector<int> round_profile(Shape shape, std::span<float> profile, double lar
 
 double levels_of(std::span<const float> profile, double largest, double finest) {
   if (has_levels(profile, largest, finest)) return finest;
-  for (int levels = std::min(kByteLevels, int(finest)); levels >= kCoarsestLevels; --levels) {
+  for (int levels = kCoarsestLevels; levels <= kByteLevels && levels < finest; ++levels) {
     if (has_levels(profile, largest, levels)) return levels;
   }
   return finest;
