@@ -4,6 +4,7 @@ from benchmarks.harness import Bench
 from benchmarks.network import benchmark_images, in_memory
 
 # Multiplications and additions in one image of bax2007: cells x planes x weights, in each layer.
+# Sliding sums make fewer, so the share counts the work done, not the instructions.
 OPERATIONS = 2 * (64 * 64 * 6 * 25 + 32 * 32 * 32 * 150)
 
 

@@ -43,6 +43,8 @@ class Bench:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
         environment |= {"OMP_NUM_THREADS": str(threads), "PYTHONPATH": str(SCRIPTS)} | (AVX2 if self.avx2 else {})
         launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
+        if ranks == threads == 1:  # Or a thread that writes files would get a core of its own.
+            launcher = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
         peak = self.work / "peak"
         words = ["time", "-f", "%M", "-o", str(peak), *launcher, *map(str, command)]
         start = time.perf_counter()

@@ -2,7 +2,9 @@
 
 import json
 import math
+import shutil
 import tarfile
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -116,34 +118,35 @@ def in_memory(bench: Bench, model: Path, source: Path, threads: int = 1, ranks: 
 def run(bench: Bench) -> None:
     model, images = bench.work / "model.hfm", benchmark_images(bench, 20_000)
 
-    def train_and_compare(name: str, changes: str, target: float) -> tuple[float, float]:
+    def train_and_compare(name: str, changes: str, target: float, turns: int = 1) -> tuple[float, float]:
         options = [word for change in ["head.kind=none", *changes.split()] for word in ("--set", change)]
         bench.hfm("train", bench.data / "benchmark/objects/train.tar", "--preset", "bax2007", "-o", model, *options)
-        ours = in_memory(bench, model, images)
-        theirs = 1000 / bench.peer(torch_forward, model, images, threads=1).json["images_per_second"]
+        ours = theirs = math.inf
+        for _ in range(turns):
+            ours = min(ours, in_memory(bench, model, images))
+            theirs = min(theirs, 1000 / bench.peer(torch_forward, model, images, threads=1).json["images_per_second"])
         bench.compare(f"forward pass, 1,000 images, 1 thread: {name}", ours, theirs, "PyTorch", target)
         return ours, theirs
 
     for name, changes in SHAPES.items():
         train_and_compare(name, changes, 5)
-    ours, theirs = train_and_compare("bax2007", "", 5 if bench.avx2 else 16)
+    ours, theirs = train_and_compare("bax2007", "", 5 if bench.avx2 else 16, turns=3)
     bench.figure("forward pass, two threads against one", ours / in_memory(bench, model, images, threads=2), least=1.8)
     bench.figure("forward pass, two ranks against one", ours / in_memory(bench, model, images, ranks=2), least=1.8)
 
-    def extract(source: Path, threads: int, *words: object) -> Any:
-        runs = []
-        for _ in range(3):
-            runs.append(
-                bench.hfm("extract", source, "--model", model, "-o", bench.work / "out", *words, threads=threads)
-            )
-            for file in (bench.work / "out").iterdir():
-                file.unlink()
-        return min(runs, key=lambda each: each.seconds)
+    def extract(source: Path, threads: int, folder: Path = bench.work) -> float:
+        times = []
+        for _ in range(5):
+            times.append(bench.hfm("extract", source, "--model", model, "-o", folder / "out", threads=threads).seconds)
+            shutil.rmtree(folder / "out")
+        return min(times)
 
-    whole = extract(images, 1).seconds
-    bench.compare("extract, 20,000 images, 1 thread", whole, 20 * theirs, "PyTorch in memory", 2 if bench.avx2 else 10)
-    bench.figure("extract, 20,000 images, 2 threads", extract(images, 2).seconds, "s")
-    bench.figure("extract, 100 images", extract(benchmark_images(bench, 100), 2).seconds, "s")
+    with tempfile.TemporaryDirectory(dir=bench.build) as disk:
+        for place, folder in (("the build's disk", Path(disk)), ("the scratch folder", bench.work)):
+            name, target = f"extract, 20,000 images to {place}", 2 if bench.avx2 else 10
+            bench.compare(f"{name}, 1 thread", extract(images, 1, folder), 20 * theirs, "PyTorch in memory", target)
+            bench.figure(f"{name}, 2 threads", extract(images, 2, folder), "s")
+    bench.figure("extract, 100 images", extract(benchmark_images(bench, 100), 2), "s")
     many = benchmark_images(bench, 200_000)
     peak = bench.hfm("extract", many, "--model", model, "-o", bench.work / "out").megabytes
     bench.figure("extract, 200,000 images, memory", peak, "MB", most=500)
