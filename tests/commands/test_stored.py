@@ -1,0 +1,45 @@
+"""What earlier releases wrote opens whole. Each folder of `stored/` was made by the release of its name."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import features_in, rows_of
+
+RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+def assert_same_but_for_rounding(table, stored_table):
+    new, old = rows_of(table), rows_of(stored_table)
+    scores = [[float(row.pop("score")) for row in rows] for rows in (new, old)]
+    assert len(old) >= 3
+    assert new == old
+    assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["default", "bax2007", "floats"])
+def test_a_model_gives_its_features_and_predictions(hfm, stored, tmp_path, name):
+    source = [stored / "images.zip", "--model", stored / f"{name}.hfm"]
+    hfm("extract", *source, "-o", tmp_path / "features")
+    np.testing.assert_equal(features_in(tmp_path / "features"), features_in(stored / f"{name}-features"))
+    assert hfm("annd", stored / f"{name}-features")["annd"] == hfm("annd", *source)["annd"]
+    hfm("classify", *source, "-o", tmp_path / "predictions.csv")
+    assert_same_but_for_rounding(tmp_path / "predictions.csv", stored / f"{name}.csv")
+
+
+def test_a_detector_gives_its_finds(hfm, stored, tmp_path):
+    hfm("detect", stored / "images.zip", "--model", stored / "detector.hfm", "-o", tmp_path / "finds.csv")
+    assert_same_but_for_rounding(tmp_path / "finds.csv", stored / "detector.csv")
+
+
+def test_a_sweep_keeps_its_cells(hfm, stored):
+    results = rows_of(stored / "sweep/results.csv")
+    assert hfm("status", stored / "sweep")["done"] == 2
+    assert hfm("run", stored / "job.toml", "-o", stored / "sweep")["computed"] == 0
+    assert rows_of(stored / "sweep/results.csv") == results
