@@ -32,9 +32,9 @@ std::vector<Clutter> backgrounds_for(const DetectorCourse& course) {
     std::ranges::fill(plain.emplace_back(Shape{patch.planes, 1, 8 * patch.width}).pixels, uint8_t(shade));
   }
   const Clutter scenes(course.material.backgrounds);
-  std::vector<Clutter> all(16, scenes.is_black() ? course.clutter : scenes);
+  std::vector<Clutter> all(16, scenes.is_plain() ? course.clutter : scenes);
   if (course.views.clutter == ClutterKind::photographs) std::fill_n(all.begin(), 8, course.clutter);
-  if (all.front().is_black()) return {Clutter()};
+  if (all.front().is_plain()) return {course.clutter};
   all.emplace_back(std::move(plain));
   all.push_back(Clutter::synthetic(patch, course.seed));
   return all;

@@ -35,7 +35,8 @@ struct ArrayLayout {
   void read_rows(const ByteRange& file, Range rows, void* out) const;
 };
 
-/// The same for a file, plain or gzip. False for a folder, or a path that does not exist.
+/// Whether a file, plain or gzip, begins as a `.npy` or IDX file does. False for a folder, or a path that does not
+/// exist.
 bool is_array_file(const Path& path);
 
 /// A `.npy` or IDX file, plain or gzip, of which any thread can read any rows. Nothing is mapped or kept in memory.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <regex>
+#include <set>
 #include <unordered_map>
 
 #include "base/error.h"
@@ -32,16 +33,20 @@ Classes classes_of(size_t count, const std::function<std::string(size_t)>& label
 
 void refuse_parts_as_classes(const Source& source) {
   if (!source.labels_are_folders()) return;
-  const std::regex part("(.*[-_ ])?(train(ing)?|test(ing)?|val|valid|validation|dev|eval)([-_ ]?(set|data|images))?",
-                        std::regex::icase);
+  const std::regex part(
+      "(?:.*[-_ ])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev|eval)(?:[-_ ]?(?:set|data|images))?",
+      std::regex::icase);
   std::vector<std::string> parts;
+  std::set<std::pair<bool, bool>> kinds;  // "valid" and "not_valid" are of one kind, and so are classes.
   for (size_t index = 0; index < source.size(); ++index) {
     const std::string label = source.label(index);
     if (label.empty() || std::ranges::count(parts, label) > 0) continue;
-    if (!std::regex_match(label, part)) return;
+    std::smatch found;
+    if (!std::regex_match(label, found, part)) return;
+    kinds.emplace(found[1].matched, found[2].matched);
     parts.push_back(label);
   }
-  if (parts.size() < 2) return;
+  if (kinds.size() < 2) return;
   refuse(
       "{}: its folders {} are parts of a data set, not classes; name the one to learn from, or take the labels "
       "from the paths with a label pattern",

@@ -138,8 +138,8 @@ class FileSource : public Source {
   std::string label(size_t index) const override {
     if (!labels_.empty()) return labels_[index];
     const Found image = find(index);
-    if (!by_folder_ || !image.shard.is_archive) return with_accents(image.entry.label);
-    return with_accents(std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_))));
+    if (!by_folder_ || !image.shard.is_archive) return typed_label(image.entry.label);
+    return typed_label(std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_))));
   }
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 
 #include "base/log.h"
+#include "base/random.h"
 #include "io/survey.h"
 
 namespace hfm {
@@ -12,13 +14,26 @@ namespace {
 /// Levels out of 255. Below the first two, the views' noise and the layers' thresholds hide what images show.
 constexpr int kDim = 64, kNarrow = 32, kLight = 192;
 
-/// Small copies of a few images, spread over the source.
+/// At random, since classes may take turns, and an even stride would then see only one.
+std::vector<size_t> some_of(const Source& source, size_t count) {
+  return Random(1, "levels").sample(count, source.size());
+}
+
+/// A sample in which a rare class of bright images cannot be missing.
+std::vector<size_t> some_of_every_class(const Source& source) {
+  std::vector<size_t> indices = some_of(source, 200);
+  std::unordered_set<std::string> labels;
+  for (size_t index = 0; index < source.size(); ++index) {
+    if (labels.insert(source.label(index)).second) indices.push_back(index);
+  }
+  return indices;
+}
+
+/// Small copies of a few images.
 Features glimpses(const Source& source, InputSettings input) {
-  std::vector<size_t> indices(std::min<size_t>(source.size(), 15));
-  for (size_t i = 0; i < indices.size(); ++i) indices[i] = share_of(source.size(), i, indices.size()).begin;
   input = input.at_own_size(Color::gray);
   input.width = input.height = 32;
-  return source.read_batch(indices, input).pixels;
+  return source.read_batch(some_of(source, 15), input).pixels;
 }
 
 /// Whether most corners are light, as those of scans and product photographs are.
@@ -42,13 +57,11 @@ struct LevelSpan {
   bool is_faint() const { return high < kDim || high - low < kNarrow; }
 };
 
-/// Of a sample of the images at their own size, since shrinking dims small lights. It ends once they are not faint.
-LevelSpan span_of(const Source& source, const InputSettings& input) {
-  const size_t count = std::min<size_t>(source.size(), 200);
+/// Of the images at their own size, since shrinking dims small lights. It ends once they are not faint.
+LevelSpan span_of(const Source& source, std::span<const size_t> indices, const InputSettings& input) {
   LevelSpan span;
-  for (size_t i = 0; i < count && span.is_faint(); ++i) {
-    const size_t index = share_of(source.size(), i, count).begin;
-    source.read({&index, 1}, input.at_own_size(Color::rgb),
+  for (size_t i = 0; i < indices.size() && span.is_faint(); ++i) {
+    source.read(indices.subspan(i, 1), input.at_own_size(Color::rgb),
                 [&](size_t /*place*/, const Image& image) { span.add(image.pixels); });
   }
   return span;
@@ -60,9 +73,10 @@ InputSettings stretched(const Source& source, const InputSettings& input) {
   constexpr int kMostSteps = 4;
   // A narrow span grows to this and lies in the middle, which leaves room for lighter and darker images.
   constexpr double kWidened = 96;
+  const std::vector<size_t> sample = some_of_every_class(source);
   InputSettings trial = input;
   for (int step = 0; step < kMostSteps; ++step) {
-    const LevelSpan span = span_of(source, trial);
+    const LevelSpan span = span_of(source, sample, trial);
     if (!span.is_faint()) return trial;
     if (span.low > span.high) return trial;  // None is readable, and reading will name the cause.
     const double gain = trial.gain > 0 ? trial.gain : 1;

@@ -129,7 +129,7 @@ Image to_image(Raster raster, const InputSettings& input) {
     const auto [darkest, brightest] = sample_span(raster);
     if (input.range <= 0) white = usual_white(raster, brightest) / gain;
     // Resampling may overshoot a little, but standardised or signed data would lose half of what it shows.
-    if (darkest < -0.25 * white) refuse("the image holds values down to {:.4g}, but 0 is black", darkest);
+    if (darkest < -0.25 * white * gain) refuse("the image holds values down to {:.4g}, but 0 is black", darkest);
     raster = to_eight_bits<float>(raster, white, taken_off);
   }
   Image image = to_planes(raster);

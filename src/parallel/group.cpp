@@ -206,7 +206,6 @@ void Group::sum_of(std::span<T> values, std::optional<int> to) const {
 
 void Group::sum(std::span<int64_t> values) const { sum_of(values); }
 void Group::sum(std::span<double> values) const { sum_of(values); }
-void Group::sum(std::span<float> values) const { sum_of(values); }
 
 void Group::sum_on(int to, std::span<int64_t> values) const { sum_of(values, to); }
 void Group::sum_on(int to, std::span<uint32_t> values) const { sum_of(values, to); }

@@ -52,7 +52,6 @@ class Group {
   /// Replaces `values` on every rank by their sums over the ranks. Sums of integers do not depend on the rank count.
   void sum(std::span<int64_t> values) const;
   void sum(std::span<double> values) const;
-  void sum(std::span<float> values) const;
   /// The same on the rank `to` alone. The others keep their values.
   void sum_on(int to, std::span<int64_t> values) const;
   void sum_on(int to, std::span<uint32_t> values) const;

@@ -93,7 +93,7 @@ Clutter Clutter::open(const Group& group, ClutterKind kind, const SharedSource& 
 }
 
 void Clutter::crop(Random& random, Shape shape, uint8_t* out) const {
-  if (is_black()) {
+  if (is_plain()) {
     std::memset(out, level_, shape.cells());
     return;
   }

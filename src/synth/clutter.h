@@ -27,8 +27,7 @@ class Clutter {
   static Clutter open(const Group& group, ClutterKind kind, const SharedSource& source, const InputSettings& input,
                       uint64_t seed);
 
-  /// Also true for a plain background of another level.
-  bool is_black() const { return !pictures_; }
+  bool is_plain() const { return !pictures_; }
   /// Fills `out` with a random crop, mirrored half of the time. A picture that is too small is reflected.
   void crop(Random& random, Shape shape, uint8_t* out) const;
 

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "io/labels.h"
 
 namespace hfm {
 namespace {
@@ -57,6 +58,7 @@ std::vector<std::string> labels_in(const Bundle& bundle, const nlohmann::ordered
       if (!std::getline(bytes, label, '\0')) refuse("labels.bin is too short");
     }
   }
+  for (std::string& label : labels) label = typed_label(label);  // As sources give them, or no truth would match.
   return labels;
 }
 

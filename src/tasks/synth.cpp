@@ -86,6 +86,12 @@ struct SynthArchive {
   }
 };
 
+/// A model of faint images raises the contrast of all that it reads, so what is written for it must stay faint.
+InputSettings input_as_stored(const Group& group, const Source& source, InputSettings input) {
+  if (input.gain == 0) input.gain = 1;
+  return resolve_input(group, source, input);
+}
+
 }  // namespace
 
 std::string safe_file_name(std::string_view text) {
@@ -103,7 +109,7 @@ std::string safe_file_name(std::string_view text) {
 
 SynthResult synth_views(const Group& group, const Source& source, const SynthOptions& options) {
   const FileOutput output(group, options.output, synth_provenance("synth views", source, options));
-  const InputSettings input = resolve_input(group, source, options.input);
+  const InputSettings input = input_as_stored(group, source, options.input);
   const Classes classes = classes_or_one(source);
   const size_t count = options.views.count > 0 ? size_t(options.views.count) : size_t(ViewSettings().count);
   const std::vector<size_t> shown = balanced_choice(classes.of_item, count, options.seed, "synth choice");
@@ -140,7 +146,7 @@ SynthResult synth_scenes(const Group& group, const SharedSource& source, const S
   provenance.facts["scene settings"] = settings_key(settings);
   const FileOutput output(group, options.output, provenance);
   const FileOutput box_output(group, {boxes, options.output.force}, provenance);
-  const InputSettings input = resolve_input(group, *source, options.input);
+  const InputSettings input = input_as_stored(group, *source, options.input);
   const SceneMaker maker(source, input, options.views, settings,
                          Clutter::open(group, options.views.clutter, options.clutter, input, options.seed),
                          options.seed);

@@ -95,7 +95,7 @@ Examples training_examples(const Group& group, const Model& model, const Trainin
     shown.resize(training.images.size());
     std::iota(shown.begin(), shown.end(), 0);
   }
-  if (!clutter.is_black() && (recipe.head.kind == HeadKind::ldf || recipe.head.kind == HeadKind::kernel)) {
+  if (!clutter.is_plain() && (recipe.head.kind == HeadKind::ldf || recipe.head.kind == HeadKind::kernel)) {
     shown.resize(shown.size() + size_t(std::min(recipe.head.empty * recipe.views.count, kMostEmpty)),
                  ViewMaker::kEmpty);
   }

@@ -52,7 +52,7 @@ TrialFindings try_model(const Group& group, const Model& trial, const TrainingIm
     }
     return pixels;
   });
-  const ViewMaker strange(settings, clutter.is_black() ? Clutter::synthetic(shape, trial.seed) : clutter, trial.seed,
+  const ViewMaker strange(settings, clutter.is_plain() ? Clutter::synthetic(shape, trial.seed) : clutter, trial.seed,
                           "trial clutter");
   const auto strangers = answers_for(group, trial, shown.size(), [&](Range range) {
     return strange.views({}, shape, std::vector(range.size(), ViewMaker::kEmpty), range.begin);

@@ -5,11 +5,13 @@ import gzip
 import io
 import json
 import re
+import tarfile
+import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from samples import encoded, features_in, noise, rows_of, train_quickly, write_folder
+from samples import encoded, features_in, noise, rows_of, train_quickly, write_folder, write_zip
 
 QUICK = [f"--set={pair}" for pair in ("views.count=300", "layer2.planes=16", "learn.patches=500", "learn.rounds=15")]
 
@@ -60,10 +62,11 @@ def test_a_model_of_ink_on_paper_reads_ink_on_nothing(hfm, tmp_path):
     assert hfm("classify", drawings, "--model", tmp_path / "m.hfm")["accuracy"] > 0.9
 
 
-def test_black_cut_outs_are_found_in_a_transparent_scene(hfm, tmp_path):
+@pytest.mark.parametrize("clutter", ["synthetic", "none"])
+def test_black_cut_outs_are_found_in_a_transparent_scene(hfm, tmp_path, clutter):
     model, found = tmp_path / "m.hfm", tmp_path / "found.csv"
     icons = write_icons(tmp_path / "icons", 12, 1, (0, 0, 0))
-    hfm("train", icons, "--detector", "-o", model, *QUICK, "--set=views.count=600")
+    hfm("train", icons, "--detector", "-o", model, *QUICK, "--set=views.count=600", "--clutter", clutter)
     scene = np.zeros((150, 200, 2), np.uint8)
     scene[60:108, 100:148, 1] = next(outlines(1, 5))[0]
     Image.fromarray(scene).save(tmp_path / "scene.png")
@@ -225,3 +228,59 @@ def test_labels_as_people_paste_and_save_them(hfm, tmp_path, as_list):
     assert "spelling" not in notes and "UTF-8" not in notes
     assert "'Eau.' and 'eau' are two classes" in train(["a", "A", "eau", "Eau."])[1]
     assert "set.csv: is not in UTF-8" in train(["thé", "thé", "eau", "eau"], "cp1252")[1]
+
+
+def write_outlines(folder, shade, kind="png"):
+    members = {
+        f"{label}/{number}.{kind}": encoded(shade(mask), kind.upper())
+        for number, (mask, label) in enumerate(outlines(12, 1))
+    }
+    return write_folder(folder, members)
+
+
+def test_views_of_faint_images_suit_their_model(hfm, tmp_path):
+    dim, model = write_outlines(tmp_path / "dim", lambda mask: mask // 9 + 20), tmp_path / "m.hfm"
+    hfm("train", dim, "-o", model, *QUICK)
+    hfm("synth", "views", dim, "--count=60", "--set=views.noise=0", "-o", tmp_path / "views.tar")
+    assert input_of(model)["gain"] > 1
+    assert hfm("classify", tmp_path / "views.tar", "--model", model)["accuracy"] > 0.9
+    hfm("synth", "scenes", dim, "--count=1", "--clutter=none", "--set=views.noise=0", "-o", tmp_path / "scenes.tar")
+    with tarfile.open(tmp_path / "scenes.tar") as scenes:
+        assert np.max(Image.open(scenes.extractfile(scenes.next()))) < 64
+
+
+@pytest.mark.parametrize("bright", [slice(1, None, 2), slice(4001, 4002)])
+def test_one_bright_class_rules_out_a_gain(hfm, tmp_path, bright):
+    images, labels = noise(6000, 12, 12) // 64, np.zeros(6000, int)
+    images[bright], labels[bright] = noise(12, 12), 1
+    np.save(tmp_path / "x.npy", images)
+    np.save(tmp_path / "y.npy", labels)
+    hfm("train", tmp_path / "x.npy", "--labels", tmp_path / "y.npy", "-o", tmp_path / "m.hfm", *QUICK)
+    assert "gain" not in input_of(tmp_path / "m.hfm")
+
+
+def test_faint_floats_may_dip_below_zero(hfm, tmp_path):
+    floats = write_outlines(tmp_path / "floats", lambda mask: np.float32(mask / 1000 - 0.08), "tiff")
+    assert hfm("train", floats, "-o", tmp_path / "m.hfm", *QUICK)["unreadable"] == 0
+    assert input_of(tmp_path / "m.hfm")["gain"] > 1
+
+
+def test_no_break_spaces_match_in_folders_lists_and_models(hfm, tmp_path):
+    members = {f"a\xa0{label}/{number}.png": encoded(mask) for number, (mask, label) in enumerate(outlines(12, 1))}
+    folder, model = write_folder(tmp_path / "images", members), tmp_path / "m.hfm"
+    rows = "".join(f"{name},{name.split('/')[0]}\n" for name in members)
+    (folder / "list.csv").write_text("path,label\n" + rows, encoding="utf-8")
+    hfm("train", folder, "-o", model, *QUICK)
+    with zipfile.ZipFile(model) as archive:
+        stored = {name: archive.read(name) for name in archive.namelist()}
+    assert b'"a 0"' in stored["model.json"]
+    stored["model.json"] = stored["model.json"].replace(b'"a ', '"a\xa0'.encode())
+    for used in (model, write_zip(tmp_path / "older.hfm", stored)):
+        for source in (folder, folder / "list.csv"):
+            assert hfm("classify", source, "--model", used)["accuracy"] == 1
+
+
+@pytest.mark.parametrize("names", [("valid", "not_valid"), ("freight_train", "passenger_train")])
+def test_classes_may_be_named_like_one_part_of_a_data_set(hfm, tmp_path, names):
+    folder = write_folder(tmp_path / "images", {f"{name}/1.png": encoded(noise(32, 32)) for name in names})
+    assert hfm("train", folder, "-o", tmp_path / "m.hfm", *QUICK)["classes"] == 2
