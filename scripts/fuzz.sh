@@ -7,10 +7,11 @@
 # comes from that build. Inputs that were found, logs and any that failed stay in build/fuzz/TARGET.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source tests/fuzz/targets.sh
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(npy idx image archive table model job)
+((${#targets[@]})) || targets=("${all_targets[@]}")
 build=${HFM_BUILD:-build}
 work=$build/fuzz
 export CLANG=${CLANG:-clang++}
@@ -18,29 +19,6 @@ export SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all"
 OPENCV=$(sed -n 's/^OPENCV_INCLUDE_DIR:PATH=//p' "$build/CMakeCache.txt")
 DEFINES=$(grep -oE -- '-D(ARMA|FMT|TOML)_[A-Z_0-9=]*' "$build/compile_commands.json" | sort -u)
 export OPENCV DEFINES WORK=$work
-
-harness_of() {
-  case $1 in
-    npy | idx) echo tests/fuzz/array.cpp ;;
-    *) echo "tests/fuzz/$1.cpp" ;;
-  esac
-}
-
-sources_of() {
-  echo tests/fuzz/entry.cpp "$(harness_of "$1")" src/base/{files,text}.cpp src/io/{bytes,array_file}.cpp
-  case $1 in
-    npy | idx) echo src/io/{labels,array_source,raster,fitting}.cpp ;;
-    image) echo src/io/{image,raster,fitting,png,png_plain,jpeg,pnm,bmp,tiff,webp}.cpp ;;
-    archive) echo src/io/{tar,zip,listing,list_archive,shard,paths,file_source,image,raster,tiff}.cpp ;;
-    table) echo src/io/{csv*,table,labels}.cpp ;;
-    model)
-      echo src/io/{array,zip}.cpp src/base/settings.cpp src/tasks/{model,recipe}.cpp src/network/*.cpp \
-        src/kernels/{*_plan,cover,filters,rounding}.cpp \
-        src/heads/{arrays,discriminant,head,kernel_map,linear,nearest}.cpp
-      ;;
-    job) echo src/base/settings.cpp src/tasks/recipe.cpp src/sweep/{job,toml_entries}.cpp ;;
-  esac
-}
 
 # shellcheck disable=SC2317  # xargs calls it.
 compile() {

@@ -9,6 +9,9 @@ ruff check --quiet
 ruff format --quiet --diff
 mypy --strict --ignore-missing-imports --allow-subclassing-any scripts
 scripts/check_includes.py
+# Fuzzing takes too long to run here, but its files must not have moved.
+source tests/fuzz/targets.sh
+for target in "${all_targets[@]}"; do sources_of "$target"; done | xargs ls >/dev/null
 
 # Clang reads each folder as one unit, so that it parses the libraries' headers once for each.
 cmake -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_UNITY_BUILD=ON --log-level=WARNING >/dev/null

@@ -29,6 +29,7 @@ struct BlockWork {
   int32_t* carried = nullptr;  ///< Likewise.
   /// If it is set, the first block comes last and holds the contest, with its own responses still in registers.
   uint16_t* bits = nullptr;
+  float* planes = nullptr;  ///< If it is set, the responses go straight to their places in these.
   size_t profiles = 0, plane_size = 0;
   Contest contest;
   size_t phase = 0, taps_before_phase = 0;
@@ -119,8 +120,15 @@ class BlockSums {
     if (work.offsets != nullptr) {
       unrolled<kSums>([&](size_t i) { values[i] = values[i] + reals(work.offsets[first + i / kWide]); });
     }
-    std::array<Reals, kWide> best{};
+    if (work.planes != nullptr) {
+      float* const plane = work.planes + first * work.plane_size;
+      const std::array<size_t, kWide> outs = work.outs;
+      const size_t size = work.plane_size;
+      return unrolled<kSums>(
+          [&](size_t i) { hn::Store(values[i], RealTag(), plane + i / kWide * size + outs[i % kWide]); });
+    }
     if (work.raises_best) {
+      std::array<Reals, kWide> best{};
       // Two chains of maxima wait half as long.
       std::array<Reals, kWide> other{};
       unrolled<kWide>([&](size_t spot) { best[spot] = work.best[spot], other[spot] = values[spot]; });

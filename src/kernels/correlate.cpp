@@ -92,6 +92,12 @@ class SimpleCells {
     if (work_.bits == nullptr) hold_contest(work_, work_.best, std::array<Reals, 0>(), bits);
   }
 
+  /// For linear cells with no contest.
+  void respond_into(float* planes) {
+    work_.planes = planes;
+    respond_all();
+  }
+
   Reals best(size_t spot) const { return work_.best[spot]; }
   Reals response(size_t profile, size_t spot) const {
     return hn::Load(RealTag(), work_.responses + profile * kGroupSize + spot * kLanes);
@@ -176,6 +182,7 @@ void with_cells(const Correlation& plan, const int32_t* sheets, std::span<const 
 template <size_t kSpots>
 void store_planes(const Correlation& plan, SimpleCells<kSpots>& cells, Range groups, float* planes) {
   cells.go_through(groups, [&] {
+    if (plan.filters->cell == Cell::linear && !plan.contest.held) return cells.respond_into(planes);
     cells.respond_all();
     std::array<Reals, kSpots> least{};
     unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(plan.contest, cells.best(spot)); });
