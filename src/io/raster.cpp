@@ -5,6 +5,7 @@
 #include <opencv2/core.hpp>
 #include <utility>
 
+#include "base/memory.h"
 #include "io/read_limits.h"
 
 namespace hfm {
@@ -35,7 +36,11 @@ Raster to_eight_bits(const Raster& deep, double white, float taken_off) {
 }
 
 Image to_planes(const Raster& raster) {
-  Image image({raster.is_color() ? 3 : 1, raster.height, raster.width});
+  Image image;
+  image.shape = {raster.is_color() ? 3 : 1, raster.height, raster.width};
+  image.pixels.reserve(image.shape.cells());
+  advise_huge_pages(image.pixels.data(), image.shape.cells());  // Small ones would take longer than the decoding.
+  image.pixels.resize(image.shape.cells());
   if (raster.has_alpha()) image.mask.resize(raster.pixels());
   if (raster.channels == 1) {
     std::ranges::copy(raster.bytes, image.pixels.begin());
