@@ -46,11 +46,17 @@ class Task:
                 job.terminate()
 
 
+def is_saved(piece):
+    """`extract` writes a piece's features in the background, and computes it again if a kill came before their end."""
+    features = piece.parent.with_name(f"features-{int(piece.name.removeprefix('piece-')):05}.npy")
+    return piece.parent.name != ".hfm-pieces" or features.exists()
+
+
 def pieces_in(folder):
     """Each saved piece with its inode, which changes if it is written again."""
     pieces = {}
     with contextlib.suppress(FileNotFoundError):
-        pieces = {path.name: path.stat().st_ino for path in folder.glob("*pieces/piece-*")}
+        pieces = {path.name: path.stat().st_ino for path in folder.glob("*pieces/piece-*") if is_saved(path)}
     return pieces
 
 
