@@ -3,8 +3,9 @@
 #
 #   scripts/fuzz.sh [SECONDS [TARGET...]]     # 600 seconds; npy idx image archive table model job
 #
-# It needs clang, Python with numpy and Pillow, and a finished build. Only the readers are compiled again; the rest
-# comes from that build. Inputs that were found, logs and any that failed stay in build/fuzz/TARGET.
+# It needs clang with its runtime (libclang-rt-dev), Python with numpy and Pillow, and a finished build. Only the
+# readers are compiled again; the rest comes from that build.
+# Inputs that were found, logs and any that failed stay in build/fuzz/TARGET.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/fuzz/targets.sh

@@ -10,7 +10,7 @@
 namespace hfm {
 
 /// Writes large files one after the other, each while the next is being worked out. Each appears whole or not at all.
-/// Its end waits for the last, but only `finish` reports a failure.
+/// The destructor waits for the last too, but would hide its failure, so call `finish`.
 class BackgroundWriter {
  public:
   /// Room for the bytes of the next file.

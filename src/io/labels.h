@@ -18,7 +18,7 @@ using IdOf = std::function<std::string(size_t row)>;
 std::vector<std::string> read_labels(const Path& path, size_t rows, const std::string& source,
                                      const std::string& column = "", const IdOf& id_of = {});
 
-/// A label from a file that people type: accents in one form, and plain spaces for the no-break ones of web pages.
+/// A label as all sources and models give it: accents in one form, and plain spaces for the no-break ones of web pages.
 std::string typed_label(std::string text);
 
 /// Whether these only count up from 0 or 1.

@@ -41,18 +41,6 @@ HWY_INLINE void map_cells(const From* from, size_t count, To* to, Run run) {
   std::copy_n(last.data(), count % kRun, to + count / kRun * kRun);
 }
 
-/// The rows of a smaller scale are moved apart, to the width of the largest.
-template <class Cell>
-HWY_INLINE void spread_rows(size_t height, size_t width, PoolStrides strides, Range planes, Cell* out) {
-  for (size_t plane = planes.begin; strides.out_row > width && plane < planes.end; ++plane) {
-    Cell* const cells = out + plane * strides.out_plane;
-    for (size_t y = height - 1; y > 0; --y) {
-      std::copy_backward(cells + y * width, cells + (y + 1) * width, cells + y * strides.out_row + width);
-      std::fill(cells + (y - 1) * strides.out_row + width, cells + y * strides.out_row, 0);
-    }
-  }
-}
-
 using ShortTag = hn::ScalableTag<int16_t>;
 using Shorts = hn::Vec<ShortTag>;
 using ByteTag = hn::ScalableTag<uint8_t>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -21,6 +22,18 @@ struct PoolAxis {
 struct PoolStrides {
   size_t in_row = 0, in_plane = 0, out_row = 0, out_plane = 0;
 };
+
+/// The rows of a smaller scale are moved apart, to the width of the largest.
+template <class Cell>
+void spread_rows(size_t height, size_t width, PoolStrides strides, Range planes, Cell* out) {
+  for (size_t plane = planes.begin; strides.out_row > width && plane < planes.end; ++plane) {
+    Cell* const cells = out + plane * strides.out_plane;
+    for (size_t y = height - 1; y > 0; --y) {
+      std::copy_backward(cells + y * width, cells + (y + 1) * width, cells + y * strides.out_row + width);
+      std::fill(cells + (y - 1) * strides.out_row + width, cells + y * strides.out_row, 0);
+    }
+  }
+}
 
 /// Gaussian pooling of the bits of a contest into activities, in 16-bit integers: down the columns, along the rows,
 /// then tanh. The rounding does not depend on where a window lies, nor on the instruction set.
@@ -58,7 +71,7 @@ struct BitPooling {
 
 /// Pools the planes from `planes.begin`, a multiple of kPlanesAtOnce.
 void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
-// What `pool_bits` does for a plan that has `sum_for_counts`, and for one that has `pair_spans`.
+// What `pool_bits` calls for a plan that has `sum_for_counts`, and for one that has `pair_spans`. Rows have no gaps.
 void pool_bits_by_counts(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out);
 void pool_bits_across_planes(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes,
                              uint8_t* out);

@@ -104,7 +104,6 @@ HWY_FLATTEN void gauss_over_bits(const BitPooling& plan, const uint16_t* bits, P
       squash(sums + (plane - first) * sums_size, cells, plan.headroom, out + plane * strides.out_plane);
     }
   });
-  spread_rows(plan.height, plan.width, strides, planes, out);
 }
 
 }  // namespace hfm::HWY_NAMESPACE
@@ -116,9 +115,14 @@ namespace hfm {
 HWY_EXPORT(gauss_over_bits);
 
 void pool_bits(const BitPooling& plan, const uint16_t* bits, PoolStrides strides, Range planes, uint8_t* out) {
-  if (!plan.sum_for_counts.empty()) return pool_bits_by_counts(plan, bits, strides, planes, out);
-  if (!plan.pair_spans.empty()) return pool_bits_across_planes(plan, bits, strides, planes, out);
-  HFM_KERNEL(gauss_over_bits)(plan, bits, strides, planes, out);
+  if (!plan.sum_for_counts.empty()) {
+    pool_bits_by_counts(plan, bits, strides, planes, out);
+  } else if (!plan.pair_spans.empty()) {
+    pool_bits_across_planes(plan, bits, strides, planes, out);
+  } else {
+    HFM_KERNEL(gauss_over_bits)(plan, bits, strides, planes, out);
+  }
+  spread_rows(plan.height, plan.width, strides, planes, out);
 }
 
 }  // namespace hfm

@@ -118,7 +118,6 @@ HWY_FLATTEN void gauss_by_counts(const BitPooling& plan, const uint16_t* bits, P
       });
     }
   }
-  spread_rows(plan.height, width, strides, planes, out);
 }
 
 }  // namespace hfm::HWY_NAMESPACE

@@ -84,7 +84,6 @@ HWY_FLATTEN void gauss_across_planes(const BitPooling& plan, const uint16_t* bit
       for (size_t cell = 0; cell < cells; ++cell) place[cell] = activities[cell * kLanes + plane - first];
     }
   }
-  spread_rows(plan.height, plan.width, strides, planes, out);
 }
 
 }  // namespace hfm::HWY_NAMESPACE

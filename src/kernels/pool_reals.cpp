@@ -115,7 +115,6 @@ HWY_FLATTEN void gauss_over_reals(const RealPooling& plan, const float* in, Pool
                                       [](const float* run, float* to) { tanh_of_run(run, to); });
     }
   });
-  spread_rows(height, plan.width, strides, planes, out);
 }
 
 void max_over_reals(const PoolAxis& rows, const PoolAxis& columns, const float* in, PoolStrides strides, Range planes,
@@ -154,6 +153,7 @@ HWY_EXPORT(max_over_reals);
 
 void pool_reals(const RealPooling& plan, const float* in, PoolStrides strides, Range planes, float* out) {
   HFM_KERNEL(gauss_over_reals)(plan, in, strides, planes, out);
+  spread_rows(plan.row_spans.size(), plan.width, strides, planes, out);
 }
 
 void pool_maxima(const PoolAxis& rows, const PoolAxis& columns, const float* in, PoolStrides strides, Range planes,
