@@ -18,12 +18,14 @@ install(FILES ${PROJECT_BINARY_DIR}/hfm.bash DESTINATION ${CMAKE_INSTALL_DATADIR
 
 # For find_package(hfm).
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hfm)
-install(TARGETS hfm EXPORT hfm_targets COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hfm)
-install(DIRECTORY src/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hfm COMPONENT library
+install(TARGETS hfm hfm_core hfm_files hfm_mpi hfm_tasks EXPORT hfm_targets COMPONENT library
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY src/hfm DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT library
         FILES_MATCHING PATTERN *.h PATTERN cli EXCLUDE PATTERN presets EXCLUDE)
 install(EXPORT hfm_targets NAMESPACE hfm:: FILE hfm-targets.cmake DESTINATION ${package_folder} COMPONENT library)
 write_basic_package_version_file(hfm-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/hfm-config.cmake cmake/dependencies.cmake cmake/codecs.cmake
+install(FILES cmake/hfm-config.cmake cmake/core-dependencies.cmake cmake/files-dependencies.cmake
+              cmake/mpi-dependencies.cmake
               ${PROJECT_BINARY_DIR}/hfm-config-version.cmake DESTINATION ${package_folder} COMPONENT library)
 
 set(CPACK_GENERATOR DEB)

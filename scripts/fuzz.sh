@@ -42,7 +42,7 @@ for target in "${targets[@]}"; do
   mkdir -p "$work/$target/corpus"
   # A unity build holds the readers again. The instrumented ones come first, and win.
   # shellcheck disable=SC2086
-  $CLANG $SANITIZE -fsanitize=fuzzer "${objects[@]}" "$build/src/libhfm.a" -Wl,--as-needed,-zmuldefs "${libraries[@]}" \
+  $CLANG $SANITIZE -fsanitize=fuzzer "${objects[@]}" "$build"/src/libhfm_{tasks,files,core}.a -Wl,--as-needed,-zmuldefs "${libraries[@]}" \
     -o "$work/$target/fuzzer"
   "${PYTHON:-python3}" tests/fuzz/seeds.py "$target" "$work/$target/corpus" "$build/bin/hfm"
 done

@@ -1,26 +1,46 @@
-# A folder includes only folders that stand before it here.
-set(folders base parallel kernels io synth network learn measure heads detect tasks report sweep)
+# Three libraries, and the one that sees MPI. A folder includes only folders that stand before it here.
+set(core_folders base parallel arrays kernels image data synth network learn measure heads annd detect model train)
+set(files_folders files codecs archives tables annotations sources outputs)
+set(mpi_folders mpi)
+set(tasks_folders tasks report sweep slurm)
 
-add_library(hfm STATIC)
-add_library(hfm::hfm ALIAS hfm)
-foreach(folder IN LISTS folders)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  target_sources(hfm PRIVATE ${sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+# Adds the sources of these folders. A unity build compiles each folder as one unit.
+function(add_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS hfm/${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+foreach(part core files mpi tasks)
+  add_library(hfm_${part} STATIC)
+  add_library(hfm::${part} ALIAS hfm_${part})
+  set_target_properties(hfm_${part} PROPERTIES EXPORT_NAME ${part})
+  add_folders(hfm_${part} ${${part}_folders})
 endforeach()
+target_link_libraries(hfm_core PUBLIC $<BUILD_INTERFACE:hfm_core_dependencies>)
+target_link_libraries(hfm_files PUBLIC hfm_core $<BUILD_INTERFACE:hfm_files_dependencies>)
+target_link_libraries(hfm_mpi PUBLIC hfm_files $<BUILD_INTERFACE:hfm_mpi_dependencies>)
+target_link_libraries(hfm_tasks PUBLIC hfm_files)
+
+add_library(hfm INTERFACE)
+add_library(hfm::hfm ALIAS hfm)
+target_link_libraries(hfm INTERFACE hfm_tasks hfm_mpi)
 
 # Highway includes a kernel's source once for each instruction set.
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS hfm/kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${HFM_KERNEL_OPTIONS}")
 # GCC would move addresses through vector registers, where they wait behind the multiplications.
-set_property(SOURCE kernels/correlate.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
+set_property(SOURCE hfm/kernels/correlate.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
 if(HFM_SANITIZE)
   # Otherwise every vector would live in checked memory, and the kernels would run a hundred times slower.
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-sanitize-address-use-after-scope)
 endif()
 
 # The presets are compiled in, so the program needs no file beside it.
-file(GLOB preset_files CONFIGURE_DEPENDS tasks/presets/*.toml)
+file(GLOB preset_files CONFIGURE_DEPENDS hfm/model/presets/*.toml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
 foreach(file IN LISTS preset_files)
   get_filename_component(name ${file} NAME_WE)
@@ -29,16 +49,13 @@ foreach(file IN LISTS preset_files)
 endforeach()
 file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@presets@" @ONLY)
 
-target_include_directories(hfm PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
-                               PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_compile_definitions(hfm PRIVATE HFM_VERSION="${PROJECT_VERSION}")
-target_compile_features(hfm PUBLIC cxx_std_20)
-target_link_libraries(hfm PUBLIC $<BUILD_INTERFACE:hfm_dependencies> $<BUILD_INTERFACE:hfm_codecs>)
+target_include_directories(hfm_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                    PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(hfm_core PRIVATE HFM_VERSION="${PROJECT_VERSION}")
+target_compile_features(hfm_core PUBLIC cxx_std_20)
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(hfm_program ${commands})
-set_source_files_properties(${commands} PROPERTIES UNITY_GROUP cli)
+add_executable(hfm_program)
+add_folders(hfm_program cli)
 target_link_libraries(hfm_program PRIVATE hfm)
 target_link_options(hfm_program PRIVATE LINKER:--as-needed)
 set_target_properties(hfm_program PROPERTIES OUTPUT_NAME hfm)
-set_target_properties(hfm hfm_program PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -4,18 +4,22 @@
 
 #include <algorithm>
 
-#include "io/source.h"
-#include "parallel/session.h"
-#include "tasks/model.h"
+#include "hfm/base/stopwatch.h"
+#include "hfm/model/model.h"
+#include "hfm/mpi/session.h"
+#include "hfm/outputs/model_file.h"
+#include "hfm/parallel/threads.h"
+#include "hfm/sources/open_source.h"
 
 namespace {
 
 constexpr size_t kMostImages = 2000;
 constexpr double kSeconds = 0.5;
 
-void time_forward_pass(const hfm::Group& world, const char* model_path, const char* source_path) {
-  const hfm::Model model = hfm::load_model(world, model_path);
-  const auto source = hfm::open_source(world, {.paths = {source_path}});
+void time_forward_pass(const hfm::Context& context, const char* model_path, const char* source_path) {
+  const hfm::Group& world = context.group;
+  const hfm::Model model = hfm::read_model(context, model_path);
+  const auto source = hfm::open_source(context, {.paths = {source_path}});
   const size_t count = std::min(source->size(), kMostImages);
   const hfm::Features pixels = source->read_batch(world.share(count), model.recipe.input).pixels;
   double best = 1e9;
@@ -37,8 +41,8 @@ int main(int argc, char** argv) {
   hfm::Failure failure;
   try {
     if (argc != 3) hfm::refuse("usage: forward_benchmark MODEL SOURCE");
-    session.claim_threads(0);
-    time_forward_pass(session.world(), argv[1], argv[2]);
+    const hfm::Context context = session.context(0);
+    hfm::run_in(context, [&] { time_forward_pass(context, argv[1], argv[2]); });
   } catch (...) {
     failure = hfm::Failure::current();
   }

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/log.h"
-#include "kernels/products.h"
-#include "kernels/targets.h"
+#include "hfm/kernels/products.h"
+#include "hfm/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "benchmarks/kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/layer-inl.h"
+#include "hfm/base/stopwatch.h"
+#include "hfm/kernels/layer-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hfm::HWY_NAMESPACE {

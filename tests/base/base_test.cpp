@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/digest.h"
-#include "base/log.h"
-#include "base/memory.h"
-#include "base/random.h"
-#include "base/text.h"
+#include "hfm/base/digest.h"
+#include "hfm/base/memory.h"
+#include "hfm/base/random.h"
+#include "hfm/base/text.h"
 #include "support/testing.h"
 
 namespace hfm {

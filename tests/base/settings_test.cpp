@@ -1,4 +1,4 @@
-#include "base/settings.h"
+#include "hfm/base/settings.h"
 
 #include "support/testing.h"
 

@@ -47,7 +47,7 @@ class Program:
 
 
 def pytest_configure():
-    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMP_WAIT_POLICY="passive")
+    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     os.environ.update(OMPI_MCA_odls_base_sigkill_timeout="0")  # mpirun would wait two seconds after each refusal.
 
 

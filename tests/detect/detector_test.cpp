@@ -1,9 +1,9 @@
-#include "detect/detector.h"
+#include "hfm/detect/detector.h"
 
 #include <numeric>
 
-#include "base/random.h"
-#include "learn/learn.h"
+#include "hfm/base/random.h"
+#include "hfm/learn/learn.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -57,19 +57,19 @@ TEST(DetectorIsa, FindsPlantedPatchesAtTheirScaleHoweverTheSceneIsTiled) {
   const Bundle arrays =
       template_arrays(network, {mirrored_crop(scene, 20, 15, 40, 30), mirrored_crop(scene, 200, 150, 40, 30)});
   const Detector detector(network, kPlainDetector, arrays, 2);
-  const std::vector<Find> finds = detector.find(scene, {});
+  const std::vector<Detection> finds = detector.find(scene, {});
   EXPECT_THAT((std::vector{std::pair(finds.at(0).label, finds[0].box), {finds.at(1).label, finds[1].box}}),
               testing::UnorderedElementsAre(std::pair(0, Box{20, 15, 40, 30}), std::pair(1, Box{200, 150, 40, 30})));
   for (const int tile : {17, 100}) EXPECT_EQ(Detector(network, kPlainDetector, arrays, 2, tile).find(scene, {}), finds);
-  const Find large = detector.find(resized(scene, 600, 420), {1, 4}).at(0);
+  const Detection large = detector.find(resized(scene, 600, 420), {1, 4}).at(0);
   EXPECT_EQ(large.box, (large.label == 0 ? Box{40, 30, 80, 60} : Box{400, 300, 80, 60}));
 
   Image map({1, 1, 2});
   map.pixels = {0, 128};
-  const std::vector<Find> attended = detector.find(scene, {}, &map);
+  const std::vector<Detection> attended = detector.find(scene, {}, &map);
   EXPECT_EQ(attended.at(0).label, 1);
   EXPECT_FLOAT_EQ(attended[0].score, finds[finds[0].label == 1 ? 0 : 1].score * 128 / 255);
-  for (const Find& find : attended) EXPECT_GE(find.box.centre_x(), 150);
+  for (const Detection& find : attended) EXPECT_GE(find.box.centre_x(), 150);
 }
 
 TEST(Detector, FindsNothingInSmallOrBlankImages) {

@@ -1,8 +1,8 @@
-#include "detect/peaks.h"
+#include "hfm/detect/peaks.h"
 
-#include "base/random.h"
-#include "detect/scales.h"
-#include "detect/scoring.h"
+#include "hfm/base/random.h"
+#include "hfm/detect/scales.h"
+#include "hfm/detect/scoring.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -55,12 +55,12 @@ TEST(Peaks, LieBetweenCells) {
 
 TEST(Merging, AgreesWithComparingAllPairs) {
   Random random(1, "finds");
-  std::vector<Find> finds, expected;
+  std::vector<Detection> finds, expected;
   for (int i = 0; i < 500; ++i) {
     finds.push_back(
         {{random.uniform(-50, 500), random.uniform(-50, 500), random.uniform(10, 60), random.uniform(10, 60)}});
     const Box box = finds.back().box;
-    const auto covers = [&](const Find& other) {
+    const auto covers = [&](const Detection& other) {
       return overlap(box, other.box) > 0.3 ||
              shared_area(box, other.box) > 0.65 * std::min(box.area(), other.box.area());
     };
@@ -71,9 +71,9 @@ TEST(Merging, AgreesWithComparingAllPairs) {
 }
 
 TEST(Scoring, MatchesEachObjectOnceByItsOwnLabel) {
-  const std::vector<Find> objects = {{{0, 0, 10, 10}, 0}, {{50, 0, 10, 10}, 1}, {{90, 0, 10, 10}, 1}};
+  const std::vector<Detection> objects = {{{0, 0, 10, 10}, 0}, {{50, 0, 10, 10}, 1}, {{90, 0, 10, 10}, 1}};
   // Right, a repeat, mislabelled, and right but 3 pixels off. The model numbers its labels the other way round.
-  const std::vector<Find> found = {
+  const std::vector<Detection> found = {
       {{1, 0, 10, 10}, 1, 0.9F}, {{0, 0, 10, 10}, 1, 0.8F}, {{50, 0, 10, 10}, 1, 0.7F}, {{93, 3, 10, 10}, 0, 0.6F}};
   const auto scores = [&](const char* rule) {
     Scorer scorer(MatchRule::parse(rule), {"b", "a"}, {"a", "b"});

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "fuzzing.h"
-#include "io/source.h"
+#include "hfm/data/source.h"
+#include "hfm/sources/open_source.h"
 
 namespace {
 
@@ -24,7 +25,7 @@ void hfm::fuzz(std::string_view bytes) {
   std::string file(bytes);
   mend_tar(file);
   // The column that cannot exist keeps other bytes from being taken for a list of files on this machine.
-  const SharedSource source = open_source(Group(), {.paths = {fuzz_file(file)}, .path_column = "\n"});
+  const SharedSource source = open_source(Context(), {.paths = {fuzz_file(file)}, .path_column = "\n"});
   classes_of(*source);
   source->id(source->size() - 1);
   source->read_batch(Range{0, std::min<size_t>(source->size(), 8)}, {.width = 2, .height = 2});

@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "fuzzing.h"
-#include "io/array_file.h"
-#include "io/labels.h"
-#include "io/source.h"
+#include "hfm/data/source.h"
+#include "hfm/files/array_file.h"
+#include "hfm/sources/open_source.h"
+#include "hfm/tables/label_files.h"
 
 void hfm::fuzz(std::string_view bytes) {
   const Path path = fuzz_file(bytes);
-  const ArrayFile file(path);
+  const ArrayReader file = open_array(path);
   const Range rows{file.rows() / 2, std::min(file.rows(), file.rows() / 2 + 4)};
   may_refuse([&] {
     std::vector<double> values(rows.size() * file.row_values());
     file.read(rows, values.data());
   });
-  may_refuse([&] { read_labels(path, file.rows(), "images"); });
-  open_source(Group(), {.paths = {path}})->read_batch(rows, {.width = 4, .height = 3});
+  may_refuse([&] { read_labels({}, path, file.rows(), "images"); });
+  open_source(Context(), {.paths = {path}})->read_batch(rows, {.width = 4, .height = 3});
 }

@@ -7,9 +7,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "base/error.h"
-#include "base/files.h"
-#include "base/log.h"
+#include "hfm/base/error.h"
+#include "hfm/files/files.h"
 
 namespace hfm {
 

@@ -1,7 +1,7 @@
 #include <libdeflate.h>
 
 #include "fuzzing.h"
-#include "io/raster.h"
+#include "hfm/codecs/decoders.h"
 
 namespace {
 

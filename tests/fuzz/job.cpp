@@ -1,7 +1,7 @@
-#include "sweep/job.h"
+#include "hfm/sweep/job.h"
 
 #include "fuzzing.h"
-#include "tasks/recipe.h"
+#include "hfm/model/recipe.h"
 
 void hfm::fuzz(std::string_view bytes) {
   // With texts at hand, an `include` reads the next of them and no file.

@@ -12,17 +12,14 @@ harness_of() {
 }
 
 sources_of() {
-  echo tests/fuzz/entry.cpp "$(harness_of "$1")" src/base/{files,text}.cpp src/io/{bytes,array_file}.cpp
+  echo tests/fuzz/entry.cpp "$(harness_of "$1")" src/hfm/{base/text,files/{files,byte_file,array_file}}.cpp \
+    src/hfm/arrays/*.cpp
   case $1 in
-    npy | idx) echo src/io/{labels,array_source,raster,fitting}.cpp ;;
-    image) echo src/io/{image,raster,fitting,png,png_plain,jpeg,pnm,bmp,tiff,webp}.cpp ;;
-    archive) echo src/io/{tar,zip,listing,list_archive,shard,paths,file_source,image,raster,tiff}.cpp ;;
-    table) echo src/io/{csv*,table,labels}.cpp ;;
-    model)
-      echo src/io/{array,zip}.cpp src/base/{settings,toml*}.cpp src/tasks/{model,recipe}.cpp src/network/*.cpp \
-        src/kernels/{*_plan,cover,filters,rounding}.cpp \
-        src/heads/{arrays,discriminant,head,kernel_map,linear,nearest}.cpp
-      ;;
-    job) echo src/base/{settings,toml*}.cpp src/tasks/recipe.cpp src/sweep/job.cpp ;;
+    npy | idx) echo src/hfm/{tables/label_files,data/array_*,image/*}.cpp ;;
+    image) echo src/hfm/{image,codecs}/*.cpp ;;
+    archive) echo src/hfm/{archives/*,sources/{listing,list_archive,shard,file_source},files/paths,codecs/{codecs,tiff}}.cpp ;;
+    table) echo src/hfm/tables/*.cpp ;;
+    model) echo src/hfm/{base/{settings,toml*},model/*,network/*,kernels/{*_plan,cover,filters,rounding},heads/*}.cpp ;;
+    job) echo src/hfm/{base/{settings,toml*},model/recipe,sweep/job}.cpp ;;
   esac
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/random.h"
-#include "heads/arrays.h"
-#include "heads/head.h"
+#include "hfm/base/random.h"
+#include "hfm/heads/arrays.h"
+#include "hfm/heads/head.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -22,14 +22,14 @@ void for_every_head(Check check) {
 
 TEST(HeadRanks, EveryKindFindsPlantedClasses) {
   for_every_head([](HeadKind kind, Encoding encoding) {
-    const auto head = fit_head(Group::world(), {.kind = kind, .units = 18}, blobs(encoding, 120, 37, 3, 6, 1), 1).head;
+    const auto head = fit_head(world_context(), {.kind = kind, .units = 18}, blobs(encoding, 120, 37, 3, 6, 1), 1).head;
     EXPECT_EQ(accuracy_of(*head, blobs(encoding, 60, 37, 3, 6, 2)), 1);
   });
 }
 
 TEST(HeadIsa, AnAnswerDoesNotDependOnTheOtherRows) {
   for_every_head([](HeadKind kind, Encoding encoding) {
-    const auto head = fit_head(Group(), {.kind = kind}, blobs(encoding, 60, 37, 3, 6, 1), 1).head;
+    const auto head = fit_head(Context(), {.kind = kind}, blobs(encoding, 60, 37, 3, 6, 1), 1).head;
     const Features rows = rows_in(blobs(encoding, 401, 37, 3, 6, 2));
     const std::vector<Prediction> together = head->predict(rows);
     for (const size_t row : {0, 7, 200, 400}) {
@@ -46,15 +46,15 @@ TEST(HeadRanks, ATrialKnowsNothingOfTheHeldOutExamples) {
     Examples examples = blobs(encoding, 120, 37, 3, 6, 1);
     for (size_t row = 0; row < examples.size(); ++row) examples.held_out.push_back(row % 6 == 5);
     const HeadSettings settings{.kind = kind, .units = 24};
-    const FittedHead fitted = fit_head(Group::world(), settings, examples, 1, true);
+    const FittedHead fitted = fit_head(world_context(), settings, examples, 1, true);
     const Examples held = examples.subset(examples.part(true));
     EXPECT_EQ(accuracy_of(*fitted.head, held), 1);
-    const SharedHead without_trial = fit_head(Group::world(), settings, examples, 1).head;
+    const SharedHead without_trial = fit_head(world_context(), settings, examples, 1).head;
     for (const auto& [name, array] : fitted.head->arrays().arrays) {
       EXPECT_TRUE(without_trial->arrays().arrays.at(name).bytes == array.bytes) << name;
     }
     for (const size_t row : examples.part(true)) examples.labels[row] = 0;
-    const SharedHead other = fit_head(Group::world(), settings, examples, 1, true).trial;
+    const SharedHead other = fit_head(world_context(), settings, examples, 1, true).trial;
     const Prediction answer = fitted.trial->predict(rows_in(held))[0];
     EXPECT_THAT(other->predict(rows_in(held))[0], testing::FieldsAre(answer.label, answer.score));
   });
@@ -63,7 +63,7 @@ TEST(HeadRanks, ATrialKnowsNothingOfTheHeldOutExamples) {
 TEST(HeadRanks, TakesEqualViewsAClassOfOneAndMoreUnitsThanViews) {
   for_every_head([](HeadKind kind, Encoding encoding) {
     const Examples examples = blobs(encoding, 2, 9, 2, 2, 1).subset({0, 0, 0, 0, 1});
-    const auto head = fit_head(Group::world(), {.kind = kind, .units = 50}, examples, 1).head;
+    const auto head = fit_head(world_context(), {.kind = kind, .units = 50}, examples, 1).head;
     EXPECT_EQ(accuracy_of(*head, examples), 1);
   });
 }
@@ -72,21 +72,21 @@ TEST(Head, GivesFiniteScoresWhenAllViewsAreEqual) {
   for_every_head([](HeadKind kind, Encoding encoding) {
     Features blank({1, 2, 2}, encoding, 6);
     std::ranges::fill(blank.bytes, 0);
-    const auto head = fit_head(Group(), {.kind = kind}, Examples::in_memory(blank, {0, 1, 0, 1, 0, 1}, 2), 1).head;
+    const auto head = fit_head(Context(), {.kind = kind}, Examples::in_memory(blank, {0, 1, 0, 1, 0, 1}, 2), 1).head;
     EXPECT_TRUE(std::isfinite(head->predict(blank)[0].score));
   });
 }
 
 TEST(Head, RefusesFewerUnitsThanClasses) {
   const Examples examples = blobs(Encoding::pixel, 9, 4, 3, 3, 1);
-  EXPECT_THAT(refusal([&] { fit_head(Group(), {.kind = HeadKind::cvtu, .units = 2}, examples, 1); }),
+  EXPECT_THAT(refusal([&] { fit_head(Context(), {.kind = HeadKind::cvtu, .units = 2}, examples, 1); }),
               HasSubstr("each of the 3 classes needs a unit"));
 }
 
 TEST(Head, RefusesEachArrayMissingMisshapenOrOutOfRange) {
   for (const HeadKind kind : kKinds) {
     const Examples examples = blobs(Encoding::activity, 30, 8, 3, 3, 1);
-    const Bundle good = fit_head(Group(), {.kind = kind}, examples, 1).head->arrays();
+    const Bundle good = fit_head(Context(), {.kind = kind}, examples, 1).head->arrays();
     for (const auto& entry : good.arrays) {
       const std::string& name = entry.first;
       Bundle missing = good, misshapen = good, wrong = good;
@@ -123,7 +123,7 @@ TEST(HeadIsa, ScoresFollowTheirFormulas) {
     for (const auto& [kind, expected] : {std::pair{HeadKind::tvtu, 1 / (1 + std::sqrt(squared))},
                                          {HeadKind::rbf, std::exp(-std::sqrt(squared) / (2 * kCells))},
                                          {HeadKind::correlation, pearson(a, b)}}) {
-      const Prediction answer = fit_head(Group(), {.kind = kind}, examples, 1).head->predict(query)[0];
+      const Prediction answer = fit_head(Context(), {.kind = kind}, examples, 1).head->predict(query)[0];
       EXPECT_EQ(answer.label, 3);
       EXPECT_NEAR(answer.score, expected, 1e-5);
     }
@@ -141,9 +141,9 @@ TEST(Head, KernelSeparatesWhatNoLineCan) {
     labels.push_back(int(x ^ y));
   }
   const Examples crossed = Examples::in_memory(points, labels, 2);
-  EXPECT_LT(accuracy_of(*fit_head(Group(), {.kind = HeadKind::ldf}, crossed, 1).head, crossed), 0.8);
+  EXPECT_LT(accuracy_of(*fit_head(Context(), {.kind = HeadKind::ldf}, crossed, 1).head, crossed), 0.8);
   for (const Centres centres : {Centres::sample, Centres::cvtu}) {
-    const auto head = fit_head(Group(), {.kind = HeadKind::kernel, .units = 40, .centres = centres}, crossed, 1).head;
+    const auto head = fit_head(Context(), {.kind = HeadKind::kernel, .units = 40, .centres = centres}, crossed, 1).head;
     EXPECT_EQ(head->units(), 40U);
     EXPECT_EQ(accuracy_of(*head, crossed), 1);
   }

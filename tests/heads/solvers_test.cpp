@@ -5,13 +5,13 @@
 #include <numeric>
 #include <set>
 
-#include "base/random.h"
 #include "heads/blobs.h"
-#include "heads/cholesky.h"
-#include "heads/condensed.h"
-#include "heads/linear.h"
-#include "heads/normalized_cut.h"
-#include "kernels/exponentials.h"
+#include "hfm/base/random.h"
+#include "hfm/heads/cholesky.h"
+#include "hfm/heads/condensed.h"
+#include "hfm/heads/linear.h"
+#include "hfm/heads/normalized_cut.h"
+#include "hfm/kernels/exponentials.h"
 
 namespace hfm {
 namespace {
@@ -48,12 +48,12 @@ TEST(LinearRanks, BothFormsMatchRidgeRegression) {
       }
       const arma::mat x = matrix_of(rows_in(examples));
       const auto kept = arma::conv_to<arma::uvec>::from(examples.part(false));
-      const LinearFit fit = fit_linear(Group::world(), examples, 0.5, size_t(cells));
+      const LinearFit fit = fit_linear(world_context(), examples, 0.5, size_t(cells));
       expect_ridge_regression(fit.all, x, targets, 0.5);
       expect_ridge_regression(fit.trial, x.cols(kept), targets.cols(kept), 0.5);
 
       const arma::fmat free = arma::conv_to<arma::fmat>::from(x.head_rows(2) - x.tail_rows(2));
-      expect_ridge_regression(fit_linear(Group::world(), examples, 2, 0, {free.memptr(), free.n_elem}).all, x,
+      expect_ridge_regression(fit_linear(world_context(), examples, 2, 0, {free.memptr(), free.n_elem}).all, x,
                               arma::conv_to<arma::mat>::from(free), 2);
     }
   }
@@ -61,7 +61,7 @@ TEST(LinearRanks, BothFormsMatchRidgeRegression) {
 
 /// Other ranks' panels get values that would spoil the result.
 Panels<float> own_panels(const arma::fmat& matrix) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   Panels<float> panels(matrix.n_rows);
   for (size_t panel = 0; panel < panels.count(); ++panel) {
     panels.allocate(panel);
@@ -81,13 +81,13 @@ TEST(CholeskyRanks, RecoversPlantedSolutionsAndRefusesAnIndefiniteMatrix) {
     for (arma::fmat* each : {&root, &planted}) each->imbue([&] { return float(random.normal()); });
     arma::fmat matrix = root * root.t() + 10 * arma::eye<arma::fmat>(size, size), found = matrix * planted;
     Panels<float> panels = own_panels(matrix);
-    ASSERT_TRUE(factorize(Group::world(), panels));
-    substitute(Group::world(), panels, found);
+    ASSERT_TRUE(factorize(mpi_world(), panels));
+    substitute(mpi_world(), panels, found);
     EXPECT_TRUE(arma::approx_equal(found, planted, "absdiff", 1e-3F)) << size;
 
     matrix.back() = -1;
     panels = own_panels(matrix);
-    EXPECT_FALSE(factorize(Group::world(), panels));
+    EXPECT_FALSE(factorize(mpi_world(), panels));
   }
 }
 
@@ -147,7 +147,7 @@ TEST(NormalizedCut, MatchesAFullEigendecomposition) {
 TEST(CondensedRanks, SplitsTheLargestClusterAndKeepsTheMeans) {
   // Class 0 has two patterns and twice the views of class 1, so it gets the one split.
   const Examples examples = blobs(Encoding::real, 90, 20, 2, 3, 1);
-  const Units units = condensed_units(Group::world(), examples, 3);
+  const Units units = condensed_units(world_context(), examples, 3);
   ASSERT_THAT(units.labels, testing::ElementsAre(0, 0, 1));
   const arma::mat x = matrix_of(rows_in(examples)), means = matrix_of(units.features);
   for (size_t pattern = 0; pattern < 3; ++pattern) {
@@ -159,7 +159,8 @@ TEST(CondensedRanks, SplitsTheLargestClusterAndKeepsTheMeans) {
 TEST(CondensedRanks, AreTheSameBytesAsOnOneRank) {
   for (const Encoding encoding : kEncodings) {
     const Examples examples = blobs(encoding, 500, 30, 5, 23, 1);
-    const Units alone = condensed_units(Group(), examples, 61), shared = condensed_units(Group::world(), examples, 61);
+    const Units alone = condensed_units(Context(), examples, 61),
+                shared = condensed_units(world_context(), examples, 61);
     EXPECT_EQ(alone.labels.size(), 61U);
     EXPECT_EQ(alone.labels, shared.labels);
     EXPECT_TRUE(alone.features.bytes == shared.features.bytes);
@@ -168,7 +169,7 @@ TEST(CondensedRanks, AreTheSameBytesAsOnOneRank) {
 
 TEST(Condensed, NeverSplitsEqualViews) {
   const Examples examples = blobs(Encoding::activity, 4, 9, 2, 4, 1).subset({0, 0, 0, 0, 2, 2, 1, 3});
-  EXPECT_THAT(condensed_units(Group(), examples, 100).labels, testing::ElementsAre(0, 0, 1, 1));
+  EXPECT_THAT(condensed_units(Context(), examples, 100).labels, testing::ElementsAre(0, 0, 1, 1));
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
-#include "kernels/correlate.h"
+#include "hfm/kernels/correlate.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
 
-#include "base/random.h"
-#include "kernels/isa.h"
-#include "kernels/rounding.h"
+#include "hfm/base/random.h"
+#include "hfm/kernels/isa.h"
+#include "hfm/kernels/rounding.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -1,8 +1,8 @@
-#include "kernels/pool.h"
+#include "hfm/kernels/pool.h"
 
 #include <cmath>
 
-#include "base/random.h"
+#include "hfm/base/random.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -1,12 +1,12 @@
-#include "kernels/products.h"
+#include "hfm/kernels/products.h"
 
 #include <array>
 #include <atomic>
 #include <cmath>
 #include <cstring>
 
-#include "base/random.h"
-#include "parallel/threads.h"
+#include "hfm/base/random.h"
+#include "hfm/parallel/threads.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -1,11 +1,11 @@
-#include "learn/learn.h"
+#include "hfm/learn/learn.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "learn/nmfsc.h"
-#include "learn/sparseness.h"
-#include "parallel/threads.h"
+#include "hfm/learn/nmfsc.h"
+#include "hfm/learn/sparseness.h"
+#include "hfm/parallel/threads.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -132,33 +132,29 @@ TEST(LearnProfiles, GaborsAreEvenOrOddAndTurn) {
 
 TEST(LearnProfilesIsa, AreTheSameForAnyNumberOfThreads) {
   const Features input = noise_planes({6, 16, 16}, 10);
-  const int before = thread_count();
   for (const int patches : {200, 1500}) {
     std::vector<std::vector<float>> results;
     for (const int threads : {1, 2, 3}) {
-      set_thread_count(threads);
-      results.push_back(learn_profiles({.planes = 32}, 2, {.patches = patches, .rounds = 8}, input, 1).weights);
+      run_apart({.threads = threads}, [&] {
+        results.push_back(learn_profiles({.planes = 32}, 2, {.patches = patches, .rounds = 8}, input, 1).weights);
+      });
     }
     EXPECT_EQ(results[0], results[1]);
     EXPECT_EQ(results[0], results[2]);
   }
-  set_thread_count(before);
 }
 
 TEST(LearnProfilesRanks, AreTheSameAsOnOneRank) {
   const Features input = noise_planes({2, 16, 16}, 10);
-  const int before = thread_count();
-  set_thread_count(1);
   // One block, fewer blocks than ranks, more, and so many patches that their products pass 32 bits.
   for (const int patches : {200, 500, 1500, 70000}) {
     for (const Sparse sparse : {Sparse::w, Sparse::h}) {
       const LayerSettings layer{.planes = 7, .size = 3};
       const LearnSettings learn{.patches = patches, .rounds = 3, .sparse = sparse};
       EXPECT_EQ(learn_profiles(layer, 2, learn, input, 1).weights,
-                learn_profiles(layer, 2, learn, input, 1, Group::world()).weights);
+                learn_profiles(layer, 2, learn, input, 1, mpi_world()).weights);
     }
   }
-  set_thread_count(before);
 }
 
 TEST(Nmfsc, RecoversAConstantMatrixWhoseProductsPass32Bits) {

@@ -1,7 +1,7 @@
-#include "measure/precision_recall.h"
+#include "hfm/measure/precision_recall.h"
 
-#include "base/random.h"
-#include "measure/confusion.h"
+#include "hfm/base/random.h"
+#include "hfm/measure/confusion.h"
 #include "support/testing.h"
 
 namespace hfm {

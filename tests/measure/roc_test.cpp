@@ -1,6 +1,6 @@
-#include "measure/roc.h"
+#include "hfm/measure/roc.h"
 
-#include "base/random.h"
+#include "hfm/base/random.h"
 #include "support/testing.h"
 
 namespace hfm {

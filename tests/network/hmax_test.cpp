@@ -1,12 +1,13 @@
 #include <array>
 #include <numeric>
 
-#include "io/image.h"
-#include "learn/banks.h"
-#include "learn/imprint.h"
+#include "hfm/image/image.h"
+#include "hfm/learn/banks.h"
+#include "hfm/learn/imprint.h"
+#include "hfm/model/recipe.h"
+#include "hfm/parallel/threads.h"
 #include "network/naive.h"
 #include "support/testing.h"
-#include "tasks/recipe.h"
 
 namespace hfm {
 namespace {
@@ -93,9 +94,7 @@ TEST(HmaxIsa, SignaturesMatchTheFormulas) {
       ++index;
     }
   }
-  set_division(Division::planes);
-  EXPECT_EQ(network.forward(pixels).bytes, c2.bytes);
-  set_division(Division::automatic);
+  run_in({.division = Division::planes}, [&] { EXPECT_EQ(network.forward(pixels).bytes, c2.bytes); });
 }
 
 TEST(HmaxIsa, GaussianPoolingServesEveryScale) {

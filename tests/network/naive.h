@@ -7,8 +7,8 @@
 #include <numbers>
 #include <vector>
 
-#include "base/random.h"
-#include "network/network.h"
+#include "hfm/base/random.h"
+#include "hfm/network/network.h"
 
 namespace hfm::naive {
 

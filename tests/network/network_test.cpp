@@ -1,6 +1,7 @@
-#include "network/network.h"
+#include "hfm/network/network.h"
 
-#include "base/digest.h"
+#include "hfm/base/digest.h"
+#include "hfm/parallel/threads.h"
 #include "network/naive.h"
 #include "support/testing.h"
 
@@ -78,14 +79,13 @@ TEST(NetworkIsa, ThreadsMayDivideImagesOrPlanes) {
     Random random(seed, "division");
     const Network network = random_network(random, seed % 2 == 0);
     const Features pixels = naive::random_pixels(network.shape(0), 5, random);
-    set_division(Division::planes);
-    const Features by_planes = network.forward(pixels);
-    set_division(Division::images);
+    const Features by_planes = run_in({.division = Division::planes}, [&] { return network.forward(pixels); });
     Features streamed(by_planes.shape, by_planes.encoding, 5);
-    network.stream(pixels, 0, network.depth(), [&](Range rows, const uint8_t* cells) {
-      std::copy_n(cells, rows.size() * streamed.row_bytes(), streamed.row(rows.begin));
+    run_in({.division = Division::images}, [&] {
+      network.stream(pixels, 0, network.depth(), [&](Range rows, const uint8_t* cells) {
+        std::copy_n(cells, rows.size() * streamed.row_bytes(), streamed.row(rows.begin));
+      });
     });
-    set_division(Division::automatic);
     EXPECT_EQ(by_planes.bytes, streamed.bytes) << seed;
   }
 }

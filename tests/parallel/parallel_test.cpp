@@ -5,9 +5,10 @@
 #include <numeric>
 #include <thread>
 
-#include "parallel/messages.h"
-#include "parallel/pieces.h"
-#include "parallel/threads.h"
+#include "hfm/outputs/checkpoint.h"
+#include "hfm/parallel/messages.h"
+#include "hfm/parallel/pieces.h"
+#include "hfm/parallel/threads.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -23,8 +24,40 @@ TEST(Threads, EveryIndexOnceAndTheFirstErrorThrown) {
   EXPECT_EQ(refusal([&] { parallel_for(100, failing); }), "at 40");
 }
 
+TEST(Threads, ACallHasItsOwnNumberAndManyLoopsLoseNothing) {
+  for (const int threads : {1, 3, 8}) {
+    run_apart({.threads = threads}, [threads] {
+      EXPECT_EQ(thread_count(), threads);
+      std::vector<size_t> sums(static_cast<size_t>(threads));
+      for (int loop = 0; loop < 2000; ++loop) {
+        parallel_for(5, [&](size_t index) { sums.at(size_t(thread_index())) += index * size_t(thread_count()); });
+      }
+      EXPECT_EQ(std::accumulate(sums.begin(), sums.end(), size_t{0}), 20000U);
+    });
+  }
+}
+
+TEST(Threads, ThoseWithoutWorkSleep) {
+  run_apart({.threads = 4}, [] {
+    const std::clock_t before = std::clock();
+    for (int loop = 0; loop < 50; ++loop) {
+      parallel_for(4, [](size_t /*index*/) {});
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    // Processor time, which a busy machine does not add to. OpenMP's own waiting would take most of a second.
+    EXPECT_LT(double(std::clock() - before) / CLOCKS_PER_SEC, 0.1);
+  });
+}
+
+TEST(Threads, ACancelledCallLeavesItsLoop) {
+  std::atomic<size_t> done = 0;
+  run_apart({.threads = 1, .cancelled = [&] { return done == 7; }},
+            [&] { EXPECT_THROW(parallel_for(100, [&](size_t /*index*/) { ++done; }), Stopped); });
+  EXPECT_EQ(done, 7U);
+}
+
 TEST(GroupRanks, Collectives) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   const auto words = all_gather(world, std::string(size_t(world.rank()), 'x'));
   ASSERT_EQ(words.size(), size_t(world.size()));
   EXPECT_EQ(words.back().size(), size_t(world.size() - 1));
@@ -35,7 +68,7 @@ TEST(GroupRanks, Collectives) {
 }
 
 TEST(GroupRanks, ReductionsAndShares) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   const int last = world.size() - 1;
   std::array<uint32_t, 1> ones{1};
   world.sum_on(last, ones);
@@ -53,7 +86,7 @@ TEST(GroupRanks, ReductionsAndShares) {
 }
 
 TEST(GroupRanks, OneRanksErrorIsEveryRanks) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   const auto last_fails = [&] {
     if (world.rank() == world.size() - 1) refuse("the last one");
   };
@@ -62,7 +95,7 @@ TEST(GroupRanks, OneRanksErrorIsEveryRanks) {
 }
 
 TEST(GroupRanks, MessagesMayPassTwoGibibytes) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   if (world.size() != 2) GTEST_SKIP() << "for two ranks";
   constexpr size_t kSize = (size_t{1} << 31) + 5;
   const auto is_marked = [](const std::string& bytes) {
@@ -84,42 +117,43 @@ TEST(GroupRanks, MessagesMayPassTwoGibibytes) {
 
 /// Each piece's result is its first item; `joined` gets them in order.
 PieceWork counting(size_t items, std::string& joined) {
-  return {.title = "counting",
-          .items = items,
-          .piece_size = 3,
-          .compute = [](const Piece& piece, const Group& /*team*/) { return std::to_string(piece.items.begin) + ","; },
-          .collect = [&joined](const Piece& /*piece*/, const std::string& result) { joined += result; }};
+  return {
+      .title = "counting",
+      .items = items,
+      .piece_size = 3,
+      .compute = [](const Piece& piece, const Context& /*team*/) { return std::to_string(piece.items.begin) + ","; },
+      .collect = [&joined](const Piece& /*piece*/, const std::string& result) { joined += result; }};
 }
 
 TEST(PiecesRanks, ResultsComeInOrderFromAnyTeams) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   for (const int team_size : {1, 2, 3}) {
     std::string joined;
     PieceWork work = counting(10, joined);
     work.team_size = team_size;
-    EXPECT_EQ(run_pieces(world, work), 4U);
+    EXPECT_EQ(run_pieces({world}, work), 4U);
     EXPECT_EQ(joined, world.is_root() ? "0,3,6,9," : "");
   }
   std::string joined;
-  EXPECT_EQ(run_pieces(world, counting(0, joined)), 0U);
+  EXPECT_EQ(run_pieces({world}, counting(0, joined)), 0U);
 }
 
 TEST(PiecesRanks, ABusyRankTakesNoMore) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   if (world.size() == 1) GTEST_SKIP() << "for several ranks";
   const ScratchFolder folder;
   std::string joined;
   PieceWork work = counting(60, joined);
   size_t taken = 0;
   // Rank 0 holds its piece until another rank has done the last, which a fixed dealing would never get to.
-  work.compute = [&](const Piece& piece, const Group& /*team*/) {
+  work.compute = [&](const Piece& piece, const Context& /*team*/) {
     if (piece.items.end == 60) write_file(folder / "last", "");
     for (int waits = 0; world.is_root() && waits < 3000 && !std::filesystem::exists(folder / "last"); ++waits) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return std::to_string(++taken);
   };
-  run_pieces(world, work);
+  run_pieces({world}, work);
   EXPECT_TRUE(!world.is_root() || taken <= 1);
 }
 
@@ -134,26 +168,26 @@ TEST(Pieces, ARankStaysWithOneFamily) {
 }
 
 TEST(PiecesRanks, ResumingComputesOnlyWhatIsMissingOrTorn) {
-  const Group world = Group::world();
+  const Group world = mpi_world();
   const ScratchFolder folder;
   std::string joined;
   PieceWork work = counting(15, joined);
-  work.checkpoint = folder / "pieces";
+  work.checkpoint = folder_checkpoint(folder / "pieces");
   PieceWork failing = work;
-  failing.compute = [&](const Piece& piece, const Group& team) {
+  failing.compute = [&](const Piece& piece, const Context& team) {
     if (piece.index == 4) refuse("piece 4");
     return work.compute(piece, team);
   };
-  EXPECT_EQ(refusal([&] { run_pieces(world, failing); }), "piece 4");
+  EXPECT_EQ(refusal([&] { run_pieces({world}, failing); }), "piece 4");
   EXPECT_EQ(joined, "");
   world.on_root([&] { std::filesystem::resize_file(folder / "pieces/piece-1", 20); });
-  EXPECT_EQ(run_pieces(world, work), 2U);
+  EXPECT_EQ(run_pieces({world}, work), 2U);
   EXPECT_EQ(joined, world.is_root() ? "0,3,6,9,12," : "");
-  EXPECT_EQ(run_pieces(world, work), 0U);
+  EXPECT_EQ(run_pieces({world}, work), 0U);
   work.key = "other settings";
-  EXPECT_EQ(run_pieces(world, work), 5U);
-  world.on_root([&] { remove_checkpoint(work.checkpoint); });
-  EXPECT_FALSE(std::filesystem::exists(work.checkpoint));
+  EXPECT_EQ(run_pieces({world}, work), 5U);
+  world.on_root([&] { remove_checkpoint(folder / "pieces"); });
+  EXPECT_FALSE(std::filesystem::exists(folder / "pieces"));
 }
 
 }  // namespace

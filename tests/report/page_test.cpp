@@ -1,6 +1,6 @@
-#include "report/page.h"
+#include "hfm/report/page.h"
 
-#include "report/montage.h"
+#include "hfm/report/montage.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -1,9 +1,9 @@
-#include "sweep/job.h"
+#include "hfm/sweep/job.h"
 
 #include <set>
 
+#include "hfm/sweep/plan.h"
 #include "support/testing.h"
-#include "sweep/plan.h"
 
 namespace hfm {
 namespace {
@@ -20,7 +20,7 @@ std::vector<std::string> combination_names(const Job& job) {
   return names;
 }
 
-Plan plan_from(const std::string& text, size_t limit = 0) { return make_plan(Group(), job_from(text), limit); }
+Plan plan_from(const std::string& text, size_t limit = 0) { return make_plan(Context(), job_from(text), limit); }
 
 constexpr const char* kToyJob = "task = 'annd'\ndata.toy = 'gauss'\n";
 

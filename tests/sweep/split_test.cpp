@@ -1,9 +1,9 @@
-#include "sweep/split.h"
+#include "hfm/sweep/split.h"
 
 #include <map>
 #include <set>
 
-#include "base/random.h"
+#include "hfm/base/random.h"
 #include "support/testing.h"
 
 namespace hfm {

@@ -1,11 +1,11 @@
-#include "synth/views.h"
+#include "hfm/synth/views.h"
 
 #include <cmath>
 #include <map>
 
+#include "hfm/synth/paperclips.h"
+#include "hfm/synth/warp.h"
 #include "support/testing.h"
-#include "synth/paperclips.h"
-#include "synth/warp.h"
 
 namespace hfm {
 namespace {
@@ -103,8 +103,8 @@ TEST(ClutterRanks, PhotographsOfAnySizeGiveTheSameCropsAsOneProcess) {
   for (const int side : {1, 9, 40, 700}) photographs.push_back(random_picture({1, side, side + 3}, uint64_t(side)));
   const SharedSource source = memory_source("photographs", photographs, {});
   const InputSettings input{.width = 20, .height = 20};
-  const ViewMaker shared({}, Clutter::photographs(Group::world(), *source, input, 1), 1, "test");
-  const ViewMaker alone({}, Clutter::photographs(Group(), *source, input, 1), 1, "test");
+  const ViewMaker shared({}, Clutter::photographs(world_context(), *source, input, 1), 1, "test");
+  const ViewMaker alone({}, Clutter::photographs(Context(), *source, input, 1), 1, "test");
   const std::vector<size_t> empties(30, ViewMaker::kEmpty);
   EXPECT_EQ(shared.views({}, input.shape(), empties, 0).bytes, alone.views({}, input.shape(), empties, 0).bytes);
 }

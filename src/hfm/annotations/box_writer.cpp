@@ -1,0 +1,77 @@
+#include <nlohmann/json.hpp>
+
+#include "hfm/annotations/box_files.h"
+#include "hfm/tables/csv.h"
+
+namespace hfm {
+namespace {
+
+constexpr size_t kWriteAtOnce = 1 << 20;
+
+std::string json_text(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+int64_t highest_number(const std::vector<int64_t>& numbers) {
+  return numbers.empty() ? 0 : std::max<int64_t>(0, std::ranges::max(numbers));
+}
+
+}  // namespace
+
+BoxWriter::BoxWriter(const Path& path, std::vector<std::string> labels, bool with_scores, const Truth* truth)
+    : file_(path), labels_(std::move(labels)), with_scores_(with_scores), is_json_(is_coco_file(path)), truth_(truth) {
+  if (!is_json_) {
+    std::vector<std::string> header = {"image", "label", "x", "y", "width", "height"};
+    if (with_scores) header.emplace_back("score");
+    pending_ = csv_row(header);
+    return;
+  }
+  std::map<std::string, int64_t> known;
+  int64_t last_label_number = 0;
+  if (truth != nullptr) {
+    for (size_t i = 0; i < truth->label_numbers.size(); ++i) {
+      if (truth->label_numbers[i] >= 0) known[truth->labels[i]] = truth->label_numbers[i];
+    }
+    last_label_number = highest_number(truth->label_numbers);
+    last_image_number_ = highest_number(truth->image_numbers);
+  }
+  pending_ = "{\"info\": {\"description\": \"Written by hfm\"},\n\"categories\": [";
+  for (const std::string& label : labels_) {
+    label_numbers_.push_back(known.contains(label) ? known[label] : ++last_label_number);
+    pending_ += fmt::format("{}\n{{\"id\": {}, \"name\": {}}}", label_numbers_.size() > 1 ? "," : "",
+                            label_numbers_.back(), json_text(label));
+  }
+  pending_ += "],\n\"annotations\": [";
+}
+
+void BoxWriter::add(size_t index, const std::string& image, Shape shape, std::span<const Detection> boxes) {
+  const bool known = truth_ != nullptr && index < truth_->image_numbers.size() && truth_->image_numbers[index] >= 0;
+  const int64_t number = known ? truth_->image_numbers[index] : ++last_image_number_;
+  if (is_json_) {
+    images_ += fmt::format("{}\n{{\"id\": {}, \"file_name\": {}, \"width\": {}, \"height\": {}}}",
+                           images_.empty() ? "" : ",", number, json_text(image), shape.width, shape.height);
+  }
+  for (const auto& [box, label, score] : boxes) {
+    if (is_json_) {
+      pending_ += box_count_++ > 0 ? ",\n" : "\n";
+      pending_ += fmt::format(
+          R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], "area": {:.2f})", box_count_,
+          number, label_numbers_[size_t(label)], box.x, box.y, box.width, box.height, box.area());
+      pending_ += with_scores_ ? fmt::format(R"(, "iscrowd": 0, "score": {}}})", score) : R"(, "iscrowd": 0})";
+    } else {
+      std::vector<std::string> row = {image, labels_[size_t(label)]};
+      for (const double value : {box.x, box.y, box.width, box.height}) row.push_back(fmt::format("{}", value));
+      if (with_scores_) row.push_back(fmt::format("{}", score));
+      pending_ += csv_row(row);
+    }
+  }
+  if (pending_.size() >= kWriteAtOnce) file_.write(std::exchange(pending_, {}));
+}
+
+void BoxWriter::commit() {
+  file_.write(pending_);
+  if (is_json_) file_.write("],\n\"images\": [" + images_ + "]}\n");
+  file_.commit();
+}
+
+}  // namespace hfm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "hfm/arrays/array.h"
+
+namespace hfm {
+
+/// Results of training stages, kept under a digest of their settings and inputs. It may forget any of them.
+/// Its methods are local to a rank, so ranks may see different answers. Any thread may call them.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  /// Null if the key is not there.
+  virtual std::shared_ptr<const Bundle> find(const std::string& key) = 0;
+  virtual void share(const std::string& key, std::shared_ptr<const Bundle> value) = 0;
+  void keep(const std::string& key, Bundle value) { share(key, std::make_shared<const Bundle>(std::move(value))); }
+};
+
+}  // namespace hfm

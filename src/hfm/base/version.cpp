@@ -1,0 +1,7 @@
+#include "hfm/base/version.h"
+
+namespace hfm {
+
+std::string_view version() { return HFM_VERSION; }
+
+}  // namespace hfm

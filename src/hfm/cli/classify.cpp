@@ -1,0 +1,96 @@
+#include "hfm/tasks/classify.h"
+
+#include <algorithm>
+
+#include "hfm/base/text.h"
+#include "hfm/cli/command.h"
+#include "hfm/outputs/model_file.h"
+
+namespace hfm::cli {
+namespace {
+
+std::string first_answers(const ClassifyResult& result, const Source& source, const Model& model) {
+  std::string text;
+  for (const auto& [image, answer] : result.first) {
+    const bool rejected = result.threshold && answer.score < float(*result.threshold);
+    text += fmt::format("{}  {}  {:.3f}{}\n", printable(source.id(image)),
+                        printable(model.labels[size_t(answer.label)]), answer.score, rejected ? "  rejected" : "");
+  }
+  if (result.count.images > result.first.size()) text += "... (-o FILE writes them all)\n";
+  return text;
+}
+
+/// Few classes are all listed; of many, those with the most errors.
+std::string accuracy_lines(const Confusion& confusion) {
+  constexpr size_t kMostListed = 12;
+  const auto accuracy = [](const Confusion::Class& each) { return 100 * double(each.correct) / double(each.images); };
+  std::vector<Confusion::Class> classes = confusion.classes();
+  std::string text =
+      fmt::format("Accuracy: {:.2f}% of {} labelled images\n", 100 * *confusion.accuracy(), confusion.total());
+  if (classes.size() > kMostListed) {
+    std::ranges::stable_sort(classes, {}, accuracy);
+    classes.resize(kMostListed);
+    std::erase_if(classes, [](const Confusion::Class& each) { return each.correct == each.images; });
+    if (!classes.empty()) text += "The weakest classes (--confusion FILE writes them all):\n";
+  }
+  for (const Confusion::Class& each : classes) {
+    text += fmt::format("  {:5.1f}% of {:<6} {}\n", accuracy(each), each.images, printable(each.label));
+  }
+  return text;
+}
+
+Reply run_classify(const Invocation& invocation) {
+  const Context& context = invocation.context();
+  ClassifyOptions options{.reject = invocation.has("--reject"),
+                          .threshold = invocation.real("--threshold", -1e30, 1e30),
+                          .output = invocation.destination(),
+                          .confusion = invocation.destination("--confusion"),
+                          .curve = invocation.destination("--curve")};
+  const Model model = read_model(context, invocation.text("--model"));
+  const SourceOptions named = invocation.source_options();
+  const SharedSource source = open_source(context, named);
+  if (invocation.has("--unknown")) {
+    options.unknown =
+        open_source(context, {.paths = invocation.list("--unknown"), .max_unreadable = named.max_unreadable});
+  }
+  const ClassifyResult result = classify(context, *source, model, options);
+
+  Reply reply{.json = result.measures()};
+  const bool labelled = result.confusion.total() > 0;
+  if (!options.output && (!labelled || result.count.images == result.first.size())) {
+    reply.text = first_answers(result, *source, model);
+  }
+  reply.text += fmt::format("Classified {}{}\n", counted(result.count.images, "image"),
+                            options.output ? ", and wrote " + options.output.path.string() : "");
+  if (labelled) reply.text += accuracy_lines(result.confusion);
+  for (const auto& [label, images, correct] : result.confusion.classes()) {
+    reply.json["class_accuracy"][label] = double(correct) / double(images);
+  }
+  if (result.threshold) {
+    reply.text +=
+        fmt::format("Rejected with a score below {:.4g}: {}{}\n", *result.threshold, result.rejected,
+                    options.unknown ? fmt::format(", and {} of the unknown images", result.unknown_rejected) : "");
+  }
+  if (result.rejection) {
+    reply.text += fmt::format("Area under the precision–recall curve, with {} unknown images: {:.4f}\n",
+                              result.unknown_count.images, result.rejection->average_precision);
+  }
+  return reply;
+}
+
+const Registration kClassify(
+    {.name = "classify",
+     .summary = "Give each image a label and a score",
+     .reads_source = true,
+     .resumable = true,
+     .options = {{"--model", "MODEL", "A model from 'hfm train'", true},
+                 {"--output", "FILE", "Write the predictions, as CSV"},
+                 {"--reject", "", "Mark images whose score is below the threshold that training chose"},
+                 {"--threshold", "T", "Reject below this score instead"},
+                 {"--unknown", "SOURCE", "Images of no class, to measure how well they are rejected", false, true},
+                 {"--curve", "FILE", "With --unknown: write the precision-recall curve, as CSV"},
+                 {"--confusion", "FILE", "Write each class's accuracy and the confusion matrix, as CSV"}},
+     .run = run_classify});
+
+}  // namespace
+}  // namespace hfm::cli

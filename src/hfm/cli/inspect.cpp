@@ -1,0 +1,124 @@
+#include "hfm/base/digest.h"
+#include "hfm/base/text.h"
+#include "hfm/cli/command.h"
+#include "hfm/codecs/codecs.h"
+#include "hfm/detect/drawing.h"
+#include "hfm/outputs/model_file.h"
+#include "hfm/report/montage.h"
+#include "hfm/tasks/detect.h"
+
+namespace hfm::cli {
+namespace {
+
+constexpr int kMostShownProfiles = 512, kProfileZoom = 6, kPlaneSide = 128;
+
+using NamedPictures = std::vector<std::pair<std::string, Image>>;
+
+Reply describe_model(const Model& model) {
+  const Network& network = model.network;
+  const Shape input = network.shape(0);
+  Reply reply{fmt::format("input: {}×{}, {}\n", input.width, input.height, input.planes == 1 ? "grey" : "colour"),
+              {{"settings", nlohmann::ordered_json::parse(model.recipe.json())},
+               {"labels", model.labels},
+               {"detector", model.is_detector()}}};
+  for (int layer = 1; layer <= network.depth(); ++layer) {
+    const Shape shape = network.shape(layer);
+    const Shape profile = network.profiles(layer).shape;
+    reply.text +=
+        fmt::format("layer {}: {} planes of {}×{}, from profiles of {}×{}{}\n", layer, shape.planes, shape.width,
+                    shape.height, profile.width, profile.height, network.banks(layer).size() > 1 ? " and up" : "");
+    reply.json["layers"].push_back({shape.planes, shape.height, shape.width});
+  }
+  if (model.is_detector()) reply.text += fmt::format("detector: {} classes\n", model.labels.size());
+  if (model.head) {
+    reply.json["units"] = model.head->units();
+    reply.text += fmt::format("head: {} on layer {}, with {} units for {} classes\n",
+                              reply.json["settings"]["head"].value("kind", ""), model.head_layer(), model.head->units(),
+                              model.labels.size());
+  }
+  return reply;
+}
+
+void add_profile_pictures(const Network& network, NamedPictures& pictures) {
+  for (int layer = 1; layer <= network.depth(); ++layer) {
+    for (Profiles bank : network.banks(layer)) {
+      const std::string size = network.banks(layer).size() > 1 ? fmt::format("-{}", bank.shape.width) : "";
+      bank.count = std::min(bank.count, kMostShownProfiles);
+      bank.weights.resize(size_t(bank.count) * bank.shape.cells());
+      pictures.emplace_back(fmt::format("layer{}-profiles{}.png", layer, size), profiles_picture(bank, kProfileZoom));
+    }
+  }
+}
+
+Image enlarged_planes(const Features& planes) {
+  return planes_picture(planes, 0, std::clamp(kPlaneSide / std::max(planes.shape.width, planes.shape.height), 1, 8));
+}
+
+/// A detector takes the image as a scene, at its own size.
+void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pictures) {
+  const Network& network = model.network;
+  const Image image = read_image(path, model.is_detector() ? scene_input(model) : model.recipe.input);
+  pictures.emplace_back("input.png", image);
+  Features planes(image.shape, Encoding::pixel, 1);
+  std::ranges::copy(image.pixels, planes.bytes.begin());
+  for (int layer = 1; layer <= network.depth(); ++layer) {
+    const Shape shape = network.scene_shape(image.shape, layer);
+    if (shape.cells() == 0) break;
+    planes = model.is_detector()
+                 ? network.forward_scene(image.pixels.data(), image.shape, layer, {0, 0, shape.width, shape.height})
+                 : network.forward(planes, layer - 1, layer);
+    pictures.emplace_back(fmt::format("layer{}-planes.png", layer), enlarged_planes(planes));
+  }
+  if (!model.is_detector()) return;
+  const Detector detector = detector_of(model);
+  const Features responses = detector.responses(image);
+  if (responses.shape.cells() > 0) pictures.emplace_back("responses.png", enlarged_planes(responses));
+  pictures.emplace_back("finds.png", drawn_detections(image, detector.find(image), model.labels));
+}
+
+bool is_inspect_file(const std::string& name) {
+  return name == "input.png" || name == "responses.png" || name == "finds.png" ||
+         (name.starts_with("layer") && name.ends_with(".png") &&
+          (name.find("-profiles") != std::string::npos || name.ends_with("-planes.png")));
+}
+
+Reply run_inspect(const Invocation& invocation) {
+  const Context& context = invocation.context();
+  const Model model = read_model(context, invocation.text("MODEL"));
+  Reply reply = describe_model(model);
+  Destination folder = invocation.destination();
+  if (!folder && !invocation.has("IMAGE")) {
+    reply.text += "For pictures of the profiles, add -o DIR; for those of the planes, name an image too.\n";
+    return reply;
+  }
+  if (!folder) folder.path = "hfm-inspect";
+
+  NamedPictures pictures;
+  Provenance provenance{"inspect", {{"model", model.fingerprint()}}};
+  context.group.on_root([&] {
+    add_profile_pictures(model.network, pictures);
+    if (!invocation.has("IMAGE")) return;
+    add_plane_pictures(model, invocation.text("IMAGE"), pictures);
+    provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
+    reply.json.update(ImageCount{.images = 1}.measures());
+  });
+  const FolderOutput output(context, folder, provenance, is_inspect_file);
+  context.group.on_root([&] {
+    for (const auto& [name, picture] : pictures) {
+      write_file(folder.path / name, encode_png(picture));
+      reply.json["pictures"].push_back(name);
+      reply.text += fmt::format("wrote {}\n", printable((folder.path / name).string()));
+    }
+  });
+  return reply;
+}
+
+const Registration kInspect({.name = "inspect",
+                             .summary = "Describe a model, and draw its profiles and its planes for one image",
+                             .options = {{"MODEL", "", "A model from 'hfm train'", true},
+                                         {"IMAGE", "", "An image, or for a detector a scene"},
+                                         {"--output", "DIR", "The folder for the pictures (with IMAGE, hfm-inspect)"}},
+                             .run = run_inspect});
+
+}  // namespace
+}  // namespace hfm::cli

@@ -1,0 +1,74 @@
+#include "hfm/tasks/train.h"
+
+#include <cctype>
+
+#include "hfm/annotations/box_files.h"
+#include "hfm/base/text.h"
+#include "hfm/cli/command.h"
+
+namespace hfm::cli {
+namespace {
+
+std::string training_summary(const TrainResult& result, const Path& path) {
+  const Model& model = result.model;
+  if (!model.head) return fmt::format("Learned {} layers, and saved {}", model.network.depth(), path.string());
+  std::string text = fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
+                                 result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
+                                 result.count.images, model.labels.size(), path.string());
+  if (model.recipe.head.holdout == 0) return text;
+  if (!result.estimated_accuracy) {
+    return text + "No estimate of accuracy: that needs a class with two images, or groups, that differ";
+  }
+  return text + fmt::format("Estimated accuracy: {:.1f}%, on {} images that a trial fit never saw",
+                            100 * *result.estimated_accuracy, result.held_out);
+}
+
+/// Single letters, and numbers such as 1.5 and 15, differ on purpose.
+void note_similar_labels(const Context& context, const std::vector<std::string>& labels) {
+  std::map<std::string, std::string_view> first_with;
+  for (const std::string& label : labels) {
+    std::string letters = lower_case(label);
+    const auto is_mark = [](uint8_t letter) { return std::isspace(letter) != 0 || std::ispunct(letter) != 0; };
+    if (label.find_first_of("0123456789") == std::string::npos) std::erase_if(letters, is_mark);
+    const auto [first, is_new] = first_with.try_emplace(letters, label);
+    if (is_new || letters.size() < 3) continue;
+    return context.note(
+        printable(fmt::format("'{}' and '{}' are two classes; check the spelling", first->second, label)));
+  }
+}
+
+Reply run_train(const Invocation& invocation) {
+  const Context& context = invocation.context();
+  const bool detector = invocation.has("--detector");
+  if (invocation.has("--boxes") && !detector) refuse("--boxes needs --detector");
+  TrainOptions options{.recipe = invocation.recipe(detector), .seed = invocation.seed()};
+  const Destination output = invocation.destination();
+  if (!output) refuse("--output needs the name of a file");
+  const SharedSource source = open_source(context, invocation.source_options());
+  const bool learns_classes = detector ? !invocation.has("--boxes") : options.recipe.head.kind != HeadKind::none;
+  if (learns_classes) refuse_parts_as_classes(*source);
+  options.clutter = choose_clutter(context, invocation.text("--clutter"), options.recipe.views);
+  if (detector) {
+    const auto boxes = invocation.has("--boxes") ? read_boxes(context, invocation.text("--boxes"), *source) : nullptr;
+    const TrainDetectorResult result = train_detector_to_file(context, source, options, boxes, output);
+    note_similar_labels(context, result.model.labels);
+    return {result.summary(), result.measures()};
+  }
+  const TrainResult result = train_to_file(context, source, options, output);
+  note_similar_labels(context, result.model.labels);
+  return {training_summary(result, output.path), result.measures()};
+}
+
+const Registration kTrain(
+    {.name = "train",
+     .summary = "Learn a classifier, or a detector, from labelled images",
+     .reads_source = true,
+     .takes_settings = true,
+     .options = {{"--output", "MODEL", "The model file to write", true},
+                 {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
+                 {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
+                 {"--boxes", "FILE", "With --detector: SOURCE holds scenes, and this CSV or COCO file their boxes"}},
+     .run = run_train});
+
+}  // namespace
+}  // namespace hfm::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "hfm/data/source.h"
+
+namespace hfm {
+
+/// A source whose items are the rows of an array, be they images or vectors.
+class ArrayRows : public Source {
+ public:
+  ArrayRows(ArrayReader array, RowFacts rows);
+
+  std::string name() const final { return array_.name(); }
+  size_t size() const final { return array_.rows(); }
+  std::string id(size_t index) const final { return rows_.ids.empty() ? std::to_string(index) : rows_.ids[index]; }
+  std::string label(size_t index) const final { return rows_.labels.empty() ? "" : rows_.labels[index]; }
+  std::string group(size_t index) const final { return rows_.groups.empty() ? "" : rows_.groups[index]; }
+  std::string fingerprint() const final;
+  double max_unreadable() const final { return rows_.max_unreadable; }
+
+ protected:
+  const ArrayReader& array() const { return array_; }
+  /// Divides `indices` into runs of neighbouring rows, each worth one read, and gives them to the threads.
+  void for_each_run(std::span<const size_t> indices, const std::function<void(size_t place, Range rows)>& work) const;
+
+ private:
+  ArrayReader array_;
+  RowFacts rows_;
+  mutable std::once_flag digested_;
+  mutable Digest digest_;
+};
+
+}  // namespace hfm

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace hfm {
+
+/// Accents as one character with their letter, as most systems write them, or apart from it, as macOS does.
+enum class Accents { composed, decomposed };
+/// Bytes that are not UTF-8 stay as they are.
+std::string with_accents(std::string text, Accents accents = Accents::composed);
+
+/// A label as all sources and models give it: accents in one form, and plain spaces for the no-break ones of web pages.
+std::string typed_label(std::string text);
+
+}  // namespace hfm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hfm {
+
+/// Rows of numbers, with a label for each.
+struct NumberTable {
+  std::vector<std::string> columns;  ///< The names of the features.
+  std::vector<double> values;        ///< Row by row.
+  std::vector<std::string> labels;
+  std::vector<std::string> ids;  ///< Empty if the rows have only their numbers.
+
+  size_t rows() const { return values.size() / columns.size(); }
+};
+
+}  // namespace hfm

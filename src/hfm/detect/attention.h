@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "hfm/data/source.h"
+
+namespace hfm {
+
+/// Pairs scenes with the maps that weight their responses.
+class Attention {
+ public:
+  /// A single map serves all scenes. Otherwise each scene takes the map with its id, whatever the extension, or where
+  /// either side's ids are row numbers, the map in its place. Refuses a scene that has none. `maps` may be null.
+  Attention(SharedSource maps, const Source& scenes);
+
+  /// A grey map for each of these scenes, or nulls if there are no maps. Refuses one that is unreadable.
+  std::vector<std::shared_ptr<const Image>> maps(std::span<const size_t> scenes) const;
+
+ private:
+  SharedSource maps_;
+  std::vector<size_t> map_of_scene_;
+};
+
+}  // namespace hfm

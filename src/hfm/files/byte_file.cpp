@@ -1,0 +1,162 @@
+#include "hfm/files/byte_file.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace hfm {
+namespace {
+
+constexpr std::string_view kGzipMagic = "\x1f\x8b\x08";
+
+bool gzip_begins_at(const InputFile& file, uint64_t offset) {
+  std::string magic(kGzipMagic.size(), '\0');
+  if (offset + magic.size() > file.size()) return false;
+  file.read(offset, magic.data(), magic.size());
+  return magic == kGzipMagic;
+}
+
+/// A place in a gzip file from which unpacking can go on.
+class GzipCursor {
+ public:
+  explicit GzipCursor(const InputFile& file) : file_(file) {
+    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  }
+  GzipCursor(const GzipCursor& other)
+      : file_(other.file_),
+        fetched_(other.fetched_ - other.stream_.avail_in),
+        position_(other.position_),
+        ended_(other.ended_) {
+    if (inflateCopy(&stream_, &other.stream_) != Z_OK) throw std::bad_alloc();
+    stream_.avail_in = 0;
+  }
+  GzipCursor& operator=(const GzipCursor&) = delete;
+  ~GzipCursor() { inflateEnd(&stream_); }
+
+  uint64_t position() const { return position_; }
+  bool ended() const { return ended_; }
+
+  size_t unpack(void* out, unsigned count) {
+    stream_.next_out = static_cast<Bytef*>(out);
+    stream_.avail_out = count;
+    while (stream_.avail_out > 0 && !ended_) {
+      if (stream_.avail_in == 0) refill();
+      const int status = inflate(&stream_, Z_NO_FLUSH);
+      if (status == Z_STREAM_END) {
+        // Parallel compressors write one stream after another.
+        ended_ = !gzip_begins_at(file_, fetched_ - stream_.avail_in);
+        inflateReset(&stream_);
+      } else if (status != Z_OK) {
+        refuse("{}: the gzip data is damaged", file_.path().string());
+      }
+    }
+    position_ += count - stream_.avail_out;
+    return count - stream_.avail_out;
+  }
+
+ private:
+  void refill() {
+    input_.resize(std::clamp<uint64_t>(file_.size() - fetched_, 1, 1 << 16));
+    file_.read(fetched_, input_.data(), input_.size());
+    fetched_ += input_.size();
+    stream_.next_in = input_.data();
+    stream_.avail_in = uInt(input_.size());
+  }
+
+  const InputFile& file_;
+  mutable z_stream stream_{};  // zlib copies only from a mutable stream.
+  std::vector<Bytef> input_;
+  uint64_t fetched_ = 0, position_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+class ByteFile::Gzip {
+ public:
+  explicit Gzip(const InputFile& file) { marks_.push_back(std::make_unique<GzipCursor>(file)); }
+
+  size_t read(uint64_t offset, char* out, size_t count) {
+    Cursor cursor = take_nearest(offset);
+    std::array<char, 1 << 15> skipped;
+    size_t done = 0;
+    while (done < count && !cursor->ended()) {
+      if (cursor->position() < offset) {
+        cursor->unpack(skipped.data(), unsigned(std::min<uint64_t>(skipped.size(), offset - cursor->position())));
+      } else {
+        done += cursor->unpack(out + done, unsigned(std::min<size_t>(count - done, 1 << 20)));
+      }
+      mark(*cursor);
+    }
+    const std::scoped_lock lock(guard_);
+    if (idle_.size() == kMostIdle) idle_.erase(idle_.begin());
+    idle_.push_back(std::move(cursor));
+    return done;
+  }
+
+ private:
+  using Cursor = std::unique_ptr<GzipCursor>;
+  static constexpr size_t kMostMarks = 128, kMostIdle = 64;  // Each takes 40 to 100 kB.
+
+  Cursor take_nearest(uint64_t offset) {
+    const auto reach = [offset](const Cursor& cursor) {
+      return cursor->position() <= offset ? cursor->position() + 1 : 0;
+    };
+    const std::scoped_lock lock(guard_);
+    const Cursor& marked = *std::ranges::max_element(marks_, {}, reach);
+    const auto idle = std::ranges::max_element(idle_, {}, reach);
+    if (idle == idle_.end() || reach(*idle) < reach(marked)) return std::make_unique<GzipCursor>(*marked);
+    Cursor cursor = std::move(*idle);
+    idle_.erase(idle);
+    return cursor;
+  }
+
+  void mark(const GzipCursor& cursor) {
+    const std::scoped_lock lock(guard_);
+    if (cursor.position() < marks_.back()->position() + spacing_) return;
+    if (marks_.size() == kMostMarks) {
+      for (size_t i = 1; i < kMostMarks / 2; ++i) marks_[i] = std::move(marks_[2 * i]);
+      marks_.resize(kMostMarks / 2);
+      spacing_ *= 2;
+    }
+    marks_.push_back(std::make_unique<GzipCursor>(cursor));
+  }
+
+  std::mutex guard_;
+  std::vector<Cursor> marks_;  ///< Evenly spaced, and only ever copied.
+  std::vector<Cursor> idle_;   ///< Where the latest reads ended.
+  uint64_t spacing_ = 1 << 18;
+};
+
+ByteFile::ByteFile(Path path) : file_(std::move(path)) {
+  if (gzip_begins_at(file_, 0)) gzip_ = std::make_unique<Gzip>(file_);
+}
+
+ByteFile::~ByteFile() = default;
+
+size_t ByteFile::read_some(uint64_t offset, void* out, size_t count) const {
+  if (gzip_) return gzip_->read(offset, static_cast<char*>(out), count);
+  count = std::min<uint64_t>(count, file_.size() - std::min(offset, file_.size()));
+  file_.read(offset, out, count);
+  return count;
+}
+
+void ByteFile::read(uint64_t offset, void* out, size_t count) const {
+  if (read_some(offset, out, count) < count) refuse("{}: the file is cut short", path().string());
+}
+
+std::string ByteFile::head(size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(read_some(0, bytes.data(), count));
+  return bytes;
+}
+
+ByteRange ByteFile::part(uint64_t offset, uint64_t size) const {
+  return {size, [this, offset](uint64_t inside, void* out, size_t count) { read(offset + inside, out, count); }};
+}
+
+}  // namespace hfm

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "hfm/arrays/byte_range.h"
+#include "hfm/files/files.h"
+
+namespace hfm {
+
+/// A file, read at any offset from any thread. A gzip file reads as what it unpacks to: forwards at the speed of
+/// unpacking, and backwards from the nearest of a bounded number of remembered places.
+class ByteFile {
+ public:
+  explicit ByteFile(Path path);
+  ~ByteFile();
+  ByteFile(const ByteFile&) = delete;
+  ByteFile& operator=(const ByteFile&) = delete;
+
+  const Path& path() const { return file_.path(); }
+  bool compressed() const { return gzip_ != nullptr; }
+  uint64_t stored_size() const { return file_.size(); }
+  /// Returns fewer bytes than `count` only at the end.
+  size_t read_some(uint64_t offset, void* out, size_t count) const;
+  /// Refuses a file that ends too soon.
+  void read(uint64_t offset, void* out, size_t count) const;
+  /// Up to `count` bytes from the start.
+  std::string head(size_t count) const;
+  ByteRange part(uint64_t offset, uint64_t size) const;
+
+ private:
+  class Gzip;
+  InputFile file_;
+  std::unique_ptr<Gzip> gzip_;
+};
+
+}  // namespace hfm

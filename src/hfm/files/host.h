@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace hfm {
+
+std::string host_name();
+
+}  // namespace hfm

@@ -1,0 +1,82 @@
+#include "hfm/heads/examples.h"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <numeric>
+
+namespace hfm {
+
+Examples Examples::in_memory(Features features, std::vector<int> labels, int classes) {
+  const auto held = std::make_shared<const Features>(std::move(features));
+  return {{held->shape, held->encoding, classes}, std::move(labels), {}, [held](std::span<const size_t> indices) {
+            return held->select(indices);
+          }};
+}
+
+std::vector<size_t> Examples::all() const {
+  std::vector<size_t> indices(size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+std::vector<size_t> Examples::part(bool held) const {
+  std::vector<size_t> indices = all();
+  std::erase_if(indices, [&](size_t index) { return (!held_out.empty() && held_out[index]) != held; });
+  return indices;
+}
+
+std::vector<std::vector<size_t>> Examples::by_class() const {
+  std::vector<std::vector<size_t>> members(size_t{unsigned(classes)});
+  for (size_t index = 0; index < size(); ++index) {
+    if (labels[index] != kClutter) members[size_t(labels[index])].push_back(index);
+  }
+  return members;
+}
+
+std::vector<size_t> Examples::balanced(size_t most) const {
+  std::vector<std::pair<size_t, size_t>> turns;
+  for (const std::vector<size_t>& members : by_class()) {
+    for (size_t turn = 0; turn < members.size(); ++turn) turns.emplace_back(turn, members[turn]);
+  }
+  std::ranges::sort(turns);
+  std::vector<size_t> indices(std::min(most, turns.size()));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = turns[i].second;
+  return indices;
+}
+
+std::vector<int> Examples::labels_at(std::span<const size_t> indices) const {
+  std::vector<int> found(indices.size());
+  std::ranges::transform(indices, found.begin(), [this](size_t index) { return labels[index]; });
+  return found;
+}
+
+Examples Examples::subset(std::vector<size_t> indices) const {
+  Examples chosen{*this, labels_at(indices), {}, nullptr};
+  chosen.read = [whole = read, indices = std::move(indices)](std::span<const size_t> places) {
+    std::vector<size_t> wanted(places.size());
+    std::ranges::transform(places, wanted.begin(), [&](size_t place) { return indices[place]; });
+    return whole(wanted);
+  };
+  return chosen;
+}
+
+Features Examples::gather(const Context& context, std::span<const size_t> indices) const {
+  constexpr size_t kBlockBytes = 4 << 20;
+  const size_t block = std::max<size_t>(64, kBlockBytes / row_bytes());
+  Features whole;
+  context.group.together([&] {
+    whole = Features(shape, encoding, indices.size());
+    const Range mine = context.group.share(indices.size());
+    Progress progress(context, "computing features", mine.size());
+    for (size_t begin = mine.begin; begin < mine.end; begin += block) {
+      const Features rows = read(indices.subspan(begin, std::min(block, mine.end - begin)));
+      std::memcpy(whole.row(begin), rows.bytes.data(), rows.bytes.size());
+      progress.advance(rows.rows);
+    }
+  });
+  context.group.join_shares(whole.row(0), whole.rows, row_bytes());
+  return whole;
+}
+
+}  // namespace hfm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "hfm/base/features.h"
+#include "hfm/parallel/context.h"
+
+namespace hfm {
+
+/// What a head reads, and how many classes it tells apart.
+struct FeatureSpace {
+  Shape shape;
+  Encoding encoding = Encoding::activity;
+  int classes = 0;
+
+  size_t row_bytes() const { return shape.cells() * cell_bytes(encoding); }
+};
+
+/// Labelled feature vectors, the same on every rank. They are made on demand, so they need not fit in memory.
+struct Examples : FeatureSpace {
+  static constexpr int kClutter = -1;  ///< The label of an example of no class.
+
+  std::vector<int> labels;     ///< One for each example.
+  std::vector<bool> held_out;  ///< Empty, or for each example whether a trial fit leaves it out.
+  /// Makes the rows at these indices, with this rank's threads. It is not collective, and any thread may call it.
+  std::function<Features(std::span<const size_t> indices)> read;
+
+  static Examples in_memory(Features features, std::vector<int> labels, int classes);
+
+  size_t size() const { return labels.size(); }
+  std::vector<size_t> all() const;
+  /// The examples that are held out, or the others.
+  std::vector<size_t> part(bool held) const;
+  /// The indices of each class's examples.
+  std::vector<std::vector<size_t>> by_class() const;
+  /// The first `most` examples, with the classes taking turns, and no clutter.
+  std::vector<size_t> balanced(size_t most) const;
+  std::vector<int> labels_at(std::span<const size_t> indices) const;
+  /// None of it is held out.
+  Examples subset(std::vector<size_t> indices) const;
+  /// Each rank makes a share of the rows, and all get the whole. Collective.
+  Features gather(const Context& context, std::span<const size_t> indices) const;
+};
+
+}  // namespace hfm

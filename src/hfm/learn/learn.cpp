@@ -1,0 +1,154 @@
+#include "hfm/learn/learn.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+
+#include "hfm/base/error.h"
+#include "hfm/base/vectors.h"
+#include "hfm/learn/nmfsc.h"
+#include "hfm/parallel/threads.h"
+
+namespace hfm {
+namespace {
+
+constexpr int kTriesForPatch = 10;
+
+/// The runs of a patch that each lose their mean: its planes, or all of it where a plane has but one cell.
+size_t centred_run(Shape patch) { return patch.plane_cells() > 1 ? patch.plane_cells() : patch.cells(); }
+
+void draw_random_profile(Shape shape, Random& random, float* profile) {
+  const size_t run = centred_run(shape);
+  for (size_t begin = 0; begin < shape.cells(); begin += run) {
+    const std::span<float> plane(profile + begin, run);
+    for (float& weight : plane) weight = float(random.normal());
+    remove_mean(plane);
+    to_unit_norm(plane);
+  }
+}
+
+/// Every input plane gets the same pattern. A `tinted` profile weighs red, green and blue by a hue that follows from
+/// its angle: grey images cannot tell, but which profile wins at a coloured edge then depends on the colours.
+void draw_gabor_profile(Shape shape, double angle, Phase phase, bool tinted, float* profile) {
+  constexpr double kTint = 3;
+  const double side = shape.width, middle = (side - 1) / 2, sigma = side / 4;
+  for (int plane = 0; plane < shape.planes; ++plane) {
+    const double weight = tinted ? 1 + kTint * std::cos(3 * angle + 2 * std::numbers::pi * plane / 3) : 1;
+    for (int row = 0; row < shape.height; ++row) {
+      for (int column = 0; column < shape.width; ++column) {
+        const double x = column - middle, y = row - middle;
+        const double wave = 2 * std::numbers::pi * (x * std::cos(angle) + y * std::sin(angle)) / side;
+        const double envelope = std::exp(-(x * x + y * y) / (2 * sigma * sigma));
+        *profile++ = float(weight * envelope * (phase == Phase::even ? std::cos(wave) : std::sin(wave)));
+      }
+    }
+  }
+}
+
+/// Cuts a random patch and removes its means. Returns false if that leaves nothing.
+template <class Cell>
+bool cut_patch(const Features& input, Shape patch, Random& random, float* out) {
+  const Shape whole = input.shape;
+  const auto* cells = reinterpret_cast<const Cell*>(input.row(random.below(input.rows)));
+  const auto corner = [&](int extent) {
+    return extent < patch.width ? (extent - patch.width) / 2 : int(random.below(size_t(extent - patch.width) + 1));
+  };
+  const int left = corner(whole.width), top = corner(whole.height);
+  float* next = out;
+  for (int plane = 0; plane < patch.planes; ++plane, cells += whole.plane_cells()) {
+    for (int y = top; y < top + patch.height; ++y) {
+      for (int x = left; x < left + patch.width; ++x) {
+        const bool inside = y >= 0 && y < whole.height && x >= 0 && x < whole.width;
+        *next++ = inside ? float(cells[size_t(y) * size_t(whole.width) + size_t(x)]) : 0;
+      }
+    }
+  }
+  for (float* run = out; run < next; run += centred_run(patch)) remove_mean({run, centred_run(patch)});
+  return std::any_of(out, next, [](float value) { return value != 0; });
+}
+
+/// A row for each patch: its positive parts (ON), then its negative ones (OFF), scaled to a maximum of 1.
+/// Flat patches teach nothing, so they are drawn again. There are no rows if all are flat.
+Features on_off_patches(const Features& input, Shape patch, size_t count, Random& random) {
+  if (input.rows == 0) return {};
+  const auto cut = input.encoding == Encoding::real ? cut_patch<float> : cut_patch<uint8_t>;
+  const size_t cells = patch.cells();
+  std::vector<float> patches(cells * count);
+  for (size_t index = 0; index < count; ++index) {
+    for (int tries = 1; !cut(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;) ++tries;
+  }
+  float largest = 0;
+  for (const float value : patches) largest = std::max(largest, std::abs(value));
+  if (largest == 0) return {};
+  Features v({2 * patch.planes, patch.height, patch.width}, Encoding::activity, count);
+  for (size_t index = 0; index < count; ++index) {
+    uint8_t *on = v.row(index), *off = on + cells;
+    for (size_t i = 0; i < cells; ++i) {
+      const float value = patches[cells * index + i] * (127 / largest);
+      on[i] = uint8_t(std::max(0.0F, 0.5F + value));
+      off[i] = uint8_t(std::max(0.0F, 0.5F - value));
+    }
+  }
+  return v;
+}
+
+void factor_profiles(const Group& group, const Features& input, int number, const LearnSettings& learn, Random& random,
+                     Profiles& profiles) {
+  const size_t cells = profiles.shape.cells();
+  Features v;
+  group.together([&] {
+    require_memory(10.0 * (double(cells) + 3.0 * profiles.count) * (learn.patches + 2.0 * profiles.count),
+                   fmt::format("learning layer {}", number),
+                   fmt::format("lower learn.patches or layer{}.planes", number));
+    v = on_off_patches(input, profiles.shape, size_t(learn.patches), random);
+  });
+  if (v.rows == 0 && number == 1) refuse("layer 1 has nothing to learn from: the images are blank");
+  if (v.rows == 0) {
+    refuse("layer {} has nothing to learn from: layer {} does not respond to the images; try a lower layer{}.theta",
+           number, number - 1, number - 1);
+  }
+  const Factors factors = nmfsc(rows_of(v), size_t(profiles.count), learn, random, group);
+  for (int index = 0; index < profiles.count; ++index) {
+    const float *on = factors.w.data() + 2 * cells * size_t(index), *off = on + cells;
+    std::transform(on, off, off, profiles.profile(index), std::minus());
+  }
+}
+
+}  // namespace
+
+bool learns_from_input(const LayerSettings& layer) {
+  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint;
+}
+
+Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSettings& learn, const Features& input,
+                        uint64_t seed, const Group& group) {
+  const Shape shape{input.shape.planes, layer.size, layer.size};
+  if (shape.cells() == 1) refuse("layer{}.size is 1, but a profile of one weight cannot tell patterns apart", number);
+  if (layer.profiles == ProfileKind::gabor && layer.size < 3) {
+    refuse("layer{}.size is {}, but Gabor profiles need at least 3", number, layer.size);
+  }
+  group.together([&] {
+    require_memory(4.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number),
+                   fmt::format("lower layer{0}.planes or layer{0}.size", number));
+  });
+  Profiles profiles(layer.planes, shape);
+  Random random(seed, "profiles", uint64_t(number));
+  if (layer.profiles == ProfileKind::nmfsc) factor_profiles(group, input, number, learn, random, profiles);
+  for (int index = 0; index < profiles.count; ++index) {
+    const std::span<float> profile(profiles.profile(index), shape.cells());
+    if (layer.profiles == ProfileKind::gabor) {
+      // A linear cell tells an edge from its opposite, so edges then go round the whole circle.
+      const bool signed_edges = learn.phase == Phase::odd && layer.cell == Cell::linear;
+      const double angle = (signed_edges ? 2 : 1) * std::numbers::pi * index / profiles.count;
+      draw_gabor_profile(shape, angle, learn.phase, signed_edges && number == 1 && shape.planes == 3, profile.data());
+    }
+    // Otherwise flat bright areas would fire.
+    if (number == 1) remove_mean(profile);
+    // Random profiles start as 0, and so does a component for which NMFSC found no use.
+    while (!to_unit_norm(profile)) draw_random_profile(shape, random, profile.data());
+  }
+  return profiles;
+}
+
+}  // namespace hfm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hfm/arrays/store.h"
+#include "hfm/data/source.h"
+#include "hfm/network/network.h"
+
+namespace hfm {
+
+/// What `compute` gives, or what the store kept of it under `key`. `store` may be null. `compute` may be collective:
+/// it runs on all ranks unless all have the result.
+std::shared_ptr<const Bundle> staged(const Context& context, Store* store, const std::string& key,
+                                     const std::function<Bundle()>& compute);
+
+/// Changes whenever the activities of this layer would.
+std::string layer_key(const Network& network, int layer);
+
+}  // namespace hfm

@@ -1,0 +1,192 @@
+#include "hfm/network/layer_pass.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "hfm/base/error.h"
+#include "hfm/image/image.h"
+#include "hfm/parallel/threads.h"
+
+namespace hfm {
+namespace {
+
+/// Calls `work` with ranges that cover `count` items: one range, or with `divide` one for each thread.
+template <class Work>
+void in_shares(size_t count, bool divide, Work work) {
+  const size_t shares = divide ? std::min(count, size_t(thread_count())) : 1;
+  if (shares == 1) return work(Range{0, count});
+  parallel_for(shares, [&](size_t share) { work(share_of(count, share, shares)); });
+}
+
+PlaneView part_of(const PlaneView& whole, Window window, Encoding encoding) {
+  return {whole.data + (size_t(window.y) * whole.row_stride + size_t(window.x)) * cell_bytes(encoding),
+          {whole.shape.planes, window.height, window.width},
+          whole.row_stride,
+          whole.plane_stride};
+}
+
+}  // namespace
+
+LayerPass::LayerPass(const Layer& layer, const Stack& input)
+    : layer_(layer), scales_(layer.scales_read(input)), reads_{0, 0, input.shape.width, input.shape.height} {
+  const Stack output = layer.output_for(input);
+  shape_ = output.shape;
+  if (layer.settings.pooling == Pooling::max || layer.settings.pooling == Pooling::global_max) {
+    add_maxima_steps(output);
+    return;
+  }
+  for (size_t scale = 0; scale < output.scales.size(); ++scale) {
+    const Window place = output.scales[scale];
+    add_pooled_step(scale, {0, 0, place.width, place.height}, size_t(place.y) * size_t(shape_.width));
+  }
+}
+
+LayerPass::LayerPass(const Layer& layer, const Stack& input, Window wanted)
+    : layer_(layer), scales_(input.scales), shape_{layer.settings.planes, wanted.height, wanted.width} {
+  if (layer.settings.scales > 1 || layer.settings.pooling == Pooling::global_max) {
+    refuse("{} pools over the whole image or several scales, so it cannot be run over a scene", layer.name);
+  }
+  add_pooled_step(0, wanted, 0);
+  const Layer::Bank& bank = layer.banks.front();
+  const Range rows = bank.rows.read_by(bank.rows.pooled_by(wanted.rows(), input.shape.height), input.shape.height);
+  const Range columns =
+      bank.columns.read_by(bank.columns.pooled_by(wanted.columns(), input.shape.width), input.shape.width);
+  reads_ = {int(columns.begin), int(rows.begin), int(columns.size()), int(rows.size())};
+  scales_ = {{0, 0, reads_.width, reads_.height}};
+  steps_.front().top -= reads_.y;
+  steps_.front().left -= reads_.x;
+}
+
+LayerPass::Step& LayerPass::add_step(const Layer::Bank& bank, size_t scale, Range rows, Range columns) {
+  require_memory(double(rows.size()) * double(columns.size()) * (bank.filters.count + bank.filters.shape.planes) * 4,
+                 layer_.name, "lower its planes or the input's size");
+  return steps_.emplace_back(Step{scale,
+                                  Correlation(bank.filters, layer_.contest(), int(rows.size()), int(columns.size())),
+                                  int(rows.begin) - bank.rows.border(), int(columns.begin) - bank.columns.border()});
+}
+
+void LayerPass::add_pooled_step(size_t scale, Window wanted, size_t place) {
+  const Layer::Bank& bank = layer_.banks.front();
+  const Window from = scales_[scale];
+  Step& step = add_step(bank, scale, bank.rows.pooled_by(wanted.rows(), from.height),
+                        bank.columns.pooled_by(wanted.columns(), from.width));
+  step.place = place;
+  step.width = wanted.width;
+  step.height = wanted.height;
+  PoolAxis rows = bank.rows.pooling(wanted.rows(), from.height);
+  PoolAxis columns = bank.columns.pooling(wanted.columns(), from.width);
+  if (layer_.settings.pooling == Pooling::max) {
+    step.maxima.push_back({std::move(rows), std::move(columns), place});
+  } else if (layer_.settings.pooling == Pooling::gaussian && layer_.contest().held) {
+    step.bits.emplace(rows, columns, layer_.settings.sigma, step.correlation.width, shape_.planes);
+  } else if (layer_.settings.pooling == Pooling::gaussian) {
+    step.reals.emplace(rows, columns, layer_.settings.sigma, step.correlation.width);
+  }
+}
+
+void LayerPass::add_maxima_steps(const Stack& output) {
+  for (size_t scale = 0; scale < scales_.size(); ++scale) {
+    const Window from = scales_[scale];
+    for (const Layer::Bank& bank : layer_.banks) {
+      const Range rows{0, size_t(bank.rows.simple_cells(from.height))};
+      const Range columns{0, size_t(bank.columns.simple_cells(from.width))};
+      if (rows.size() == 0 || columns.size() == 0) continue;
+      Step& step = add_step(bank, scale, rows, columns);
+      step.place = size_t(bank.first_plane);
+      if (layer_.settings.pooling == Pooling::global_max) {
+        // Without a contest the kernel keeps the maxima itself.
+        if (layer_.contest().held) step.maxima.push_back({{{rows}}, {{columns}}, step.place});
+        continue;
+      }
+      const size_t first = scale - std::min(scale, size_t(layer_.settings.pool_scales - 1));
+      for (size_t target = first; target <= scale && target < output.scales.size(); ++target) {
+        step.maxima.push_back({bank.rows.pooling_at_scale(scales_[target].height, from.height),
+                               bank.columns.pooling_at_scale(scales_[target].width, from.width),
+                               size_t(output.scales[target].y) * size_t(shape_.width)});
+      }
+      if (step.maxima.empty()) steps_.pop_back();
+    }
+  }
+}
+
+void LayerPass::run_on_bits(const Step& step, const int32_t* sheets, uint8_t* output, bool divide) const {
+  const Correlation& plan = step.correlation;
+  const auto planes = size_t(shape_.planes);
+  thread_local Buffer<uint16_t> storage;
+  uint16_t* const bits = at_least(storage, divide_up<size_t>(planes, 16) * plan.plane_size);
+  // The contest joins the planes, so threads take bands of rows for it, and planes for the pooling.
+  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_bits(plan, sheets, groups, bits); });
+  const PoolStrides strides{plan.out_stride, plan.plane_size, size_t(shape_.width), shape_.plane_cells()};
+  in_shares(divide_up(planes, kPlanesAtOnce), divide, [&](Range units) {
+    pool_bits(*step.bits, bits, strides, {units.begin * kPlanesAtOnce, std::min(units.end * kPlanesAtOnce, planes)},
+              output + step.place);
+  });
+}
+
+void LayerPass::run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const {
+  const Correlation& plan = step.correlation;
+  const size_t blocks = plan.cover->blocks.size();
+  if (layer_.settings.pooling == Pooling::global_max && step.maxima.empty()) {
+    in_shares(blocks, divide, [&](Range some) { correlate_to_maxima(plan, sheets, some, output + step.place); });
+    return;
+  }
+  thread_local Buffer<float> storage;
+  float* const responses = at_least(storage, size_t(plan.filters->count) * plan.plane_size);
+  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_planes(plan, sheets, groups, responses); });
+  const PoolStrides strides{plan.out_stride, plan.plane_size, size_t(shape_.width), shape_.plane_cells()};
+  in_shares(size_t(plan.filters->count), divide, [&](Range planes) {
+    if (step.reals) pool_reals(*step.reals, responses, strides, planes, output + step.place);
+    for (const Maxima& maxima : step.maxima) {
+      pool_maxima(maxima.rows, maxima.columns, responses, strides, planes, output + maxima.place);
+    }
+    for (size_t plane = planes.begin; layer_.settings.pooling == Pooling::none && plane < planes.end; ++plane) {
+      for (size_t y = 0; y < size_t(step.height); ++y) {
+        std::copy_n(responses + plane * strides.in_plane + y * strides.in_row, step.width,
+                    output + step.place + plane * strides.out_plane + y * strides.out_row);
+      }
+    }
+  });
+}
+
+void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const {
+  constexpr float kUnset = -std::numeric_limits<float>::infinity();
+  const size_t cells = shape_.cells();
+  const bool on_bits = steps_.front().bits.has_value();
+  const bool rounded = !on_bits && layer_.output.encoding == Encoding::activity;
+  thread_local Buffer<float> storage;
+  float* const values = rounded ? at_least(storage, cells) : reinterpret_cast<float*>(output);
+  // Maxima build on what is there, and smaller scales leave gaps. Any other step writes every cell.
+  const bool preset =
+      !on_bits && (steps_.size() > 1 || (!steps_.front().reals && layer_.settings.pooling != Pooling::none));
+  if (preset) std::fill_n(values, cells, kUnset);
+  if (on_bits && steps_.size() > 1) std::fill_n(output, cells, 0);
+
+  Image image;
+  Image smaller;
+  if (layer_.settings.scales > 1) {
+    image.shape = input.shape;
+    image.pixels.assign(input.data, input.data + input.shape.cells());
+  }
+  thread_local Buffer<int32_t> sheets;
+  size_t shrunk_to = 0;
+  for (const Step& step : steps_) {
+    const Window scale = scales_[step.scale];
+    PlaneView view = part_of(input, scale, layer_.input.encoding);
+    if (layer_.settings.scales > 1 && step.scale > 0) {
+      if (std::exchange(shrunk_to, step.scale) != step.scale) smaller = resized(image, scale.width, scale.height);
+      view = {smaller.pixels.data(), smaller.shape, size_t(scale.width), smaller.shape.plane_cells()};
+    }
+    pack_sheets(step.correlation, view, step.top, step.left, sheets);
+    on_bits ? run_on_bits(step, sheets.data(), output, divide) : run_on_responses(step, sheets.data(), values, divide);
+  }
+
+  if (rounded) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the values are not negative, and lround would not vectorise.
+    for (size_t i = 0; i < cells; ++i) output[i] = uint8_t(int(std::clamp(values[i], 0.0F, 1.0F) * 127 + 0.5F));
+  } else if (preset) {
+    for (size_t i = 0; i < cells; ++i) values[i] = values[i] == kUnset ? 0 : values[i];
+  }
+}
+
+}  // namespace hfm

@@ -1,0 +1,26 @@
+#include "hfm/outputs/model_file.h"
+
+namespace hfm {
+namespace {
+
+Model read_on_every_rank(const Context& context, const Path& path, bool with_head) {
+  Model model;
+  context.group.together([&] { model = load_model(InputFile(path).bytes(), path.string(), with_head); });
+  return model;
+}
+
+}  // namespace
+
+void write_model(const Path& path, const Model& model) {
+  AtomicFile file(path);
+  save_model(file.sink(), model);
+  file.commit();
+}
+
+Model read_model(const Context& context, const Path& path) { return read_on_every_rank(context, path, true); }
+
+Model read_model_without_head(const Context& context, const Path& path) {
+  return read_on_every_rank(context, path, false);
+}
+
+}  // namespace hfm

@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <regex>
+#include <utility>
+
+#include "hfm/base/digest.h"
+#include "hfm/base/text.h"
+#include "hfm/data/delivery.h"
+#include "hfm/data/labels.h"
+#include "hfm/files/paths.h"
+#include "hfm/parallel/messages.h"
+#include "hfm/parallel/threads.h"
+#include "hfm/sources/file_source.h"
+#include "hfm/sources/shard.h"
+#include "hfm/tables/label_files.h"
+
+namespace hfm {
+namespace {
+
+/// The first page keeps the file's own id, so that other tables still join on it.
+std::string id_of_entry(const Shard& shard, const Entry& entry) {
+  return shard.id_prefix + entry.name + (entry.page > 1 ? fmt::format("#{}", entry.page) : "");
+}
+
+/// Takes a label or a group from an id.
+class IdPattern {
+ public:
+  IdPattern(std::string_view option, const std::string& pattern) : given_(!pattern.empty()) {
+    try {
+      if (given_) regex_.assign(pattern, std::regex::optimize);
+    } catch (const std::regex_error& error) {
+      refuse("{} '{}' is not a regular expression: {}", option, pattern, error.what());
+    }
+  }
+
+  void apply(const std::string& id, std::string& field) const {
+    std::smatch match;
+    if (given_) field = std::regex_search(id, match, regex_) ? match.str(regex_.mark_count() > 0 ? 1 : 0) : "";
+  }
+
+ private:
+  bool given_;
+  std::regex regex_;
+};
+
+/// Ranks list the archives and apply the patterns, each for its share of the shards, and then tell the others.
+void complete_shards(const Context& context, std::vector<Shard>& shards, const SourceOptions& options) {
+  const IdPattern label("`label_pattern`", options.label_pattern);
+  const IdPattern burst("`group_pattern`", options.group_pattern);
+  const bool has_patterns = !options.label_pattern.empty() || !options.group_pattern.empty();
+  const Range mine = context.group.share(shards.size());
+  context.group.together([&] {
+    parallel_for(mine.size(), [&](size_t i) {
+      Shard& shard = shards[mine.begin + i];
+      if (shard.is_archive) list_archive(shard, options);
+      if (!has_patterns) return;
+      std::exchange(shard.entries, {}).for_each([&](Entry& entry) {
+        const std::string id = id_of_entry(shard, entry);
+        label.apply(id, entry.label);
+        burst.apply(id, entry.group);
+        shard.entries.add(entry);
+      });
+    });
+  });
+  for (int rank = 0; rank < context.group.size(); ++rank) {
+    const Range theirs = share_of(shards.size(), size_t(rank), size_t(context.group.size()));
+    if (theirs.size() == 0) continue;
+    const std::span place(&shards[theirs.begin], theirs.size());
+    std::vector<Shard> share(std::move_iterator(place.begin()), std::move_iterator(place.end()));
+    broadcast(context.group, share, rank);
+    std::ranges::move(share, place.begin());
+  }
+}
+
+/// The archives that were read last, so that thousands of shards need only a few open files.
+class OpenArchives {
+ public:
+  std::shared_ptr<const ArchiveFile> get(const Shard& shard) {
+    const std::scoped_lock lock(guard_);
+    const auto found = std::ranges::find(open_, &shard, &Open::first);
+    if (found != open_.end()) {
+      open_.splice(open_.begin(), open_, found);
+    } else {
+      open_.emplace_front(&shard, std::make_shared<ArchiveFile>(shard.path));
+      if (open_.size() > kMostOpen) open_.pop_back();
+    }
+    return open_.front().second;
+  }
+
+ private:
+  using Open = std::pair<const Shard*, std::shared_ptr<const ArchiveFile>>;
+  static constexpr size_t kMostOpen = 8;
+
+  std::mutex guard_;
+  std::list<Open> open_;
+};
+
+class FileSource : public Source {
+ public:
+  FileSource(const Context& context, std::vector<Shard> shards, const SourceOptions& options)
+      : name_(options.paths[0]), shards_(std::move(shards)), max_unreadable_(options.max_unreadable) {
+    if (options.paths.size() > 1) name_ += fmt::format(" and {} more", options.paths.size() - 1);
+    std::optional<std::string_view> wrapper;
+    size_t inner_archives = 0;
+    by_folder_ = options.label_pattern.empty() && options.labels.empty();
+    for (const Shard& shard : shards_) {
+      starts_.push_back(starts_.back() + shard.entries.size());
+      by_folder_ &= !shard.has_own_labels;
+      inner_archives += shard.inner_archives;
+      digest_.add(shard.id_prefix).add(shard.stamp).add(shard.entries.bytes());
+      if (shard.is_archive && shard.entries.size() > 0) {
+        wrapper = common_folders(wrapper.value_or(shard.wrapper), shard.wrapper);
+      }
+    }
+    wrapper_size_ = wrapper.value_or("").size();
+    if (size() == 0)
+      refuse("{}: holds no images{}", name_, inner_archives > 0 ? ", only archives; unpack it first" : "");
+    if (inner_archives > 0)
+      context.note(fmt::format("{} archives inside {} are not opened", inner_archives, printable(name_)));
+    check_pattern(context, "`label_pattern`", options.label_pattern, &Entry::label);
+    check_pattern(context, "`group_pattern`", options.group_pattern, &Entry::group);
+    if (!options.labels.empty()) {
+      labels_ =
+          read_labels(context, options.labels, size(), name_, options.label_column, [this](size_t i) { return id(i); });
+    }
+    for (const std::string& label : labels_) digest_.add(label);
+  }
+
+  std::string name() const override { return name_; }
+  size_t size() const final { return starts_.back(); }
+  bool labels_are_folders() const override { return by_folder_; }
+  std::string fingerprint() const override { return digest_.hex(); }
+  double max_unreadable() const override { return max_unreadable_; }
+  std::string group(size_t index) const override { return find(index).entry.group; }
+
+  std::string id(size_t index) const final {
+    const Found image = find(index);
+    return id_of_entry(image.shard, image.entry);
+  }
+
+  std::string label(size_t index) const override {
+    if (!labels_.empty()) return labels_[index];
+    const Found image = find(index);
+    if (!by_folder_ || !image.shard.is_archive) return typed_label(image.entry.label);
+    return typed_label(std::string(top_folder(std::string_view(image.entry.name).substr(wrapper_size_))));
+  }
+
+  std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
+                               const Visitor& visit) const override {
+    const auto decode = [&](const ByteRange& bytes, const Entry& entry) { return decode_entry(bytes, entry, input); };
+    Delivery delivery(indices, visit);
+    parallel_for(indices.size(), [&](size_t place) {
+      const Found image = find(indices[place]);
+      // An archive that no longer opens ends the work, since its images are not at fault.
+      const auto archive = open(image.shard);
+      delivery.deliver(place, [&] { return to_image(with_bytes<Raster>(image, archive.get(), decode), input); });
+    });
+    return delivery.unreadable();
+  }
+
+  Traits traits(size_t index) const override {
+    const Found image = find(index);
+    return with_bytes<Traits>(image, open(image.shard).get(), traits_of_entry);
+  }
+
+ private:
+  struct Found {
+    const Shard& shard;
+    Entry entry;
+  };
+
+  Found find(size_t index) const {
+    const auto shard = size_t(std::ranges::upper_bound(starts_, index) - starts_.begin() - 1);
+    return {shards_.at(shard), shards_.at(shard).entries[index - starts_[shard]]};
+  }
+
+  std::shared_ptr<const ArchiveFile> open(const Shard& shard) const {
+    return shard.is_archive ? archives_.get(shard) : nullptr;
+  }
+
+  template <class Result, class Use>
+  static Result with_bytes(const Found& image, const ArchiveFile* archive, Use use) {
+    if (!image.entry.problem.empty()) throw InputError(image.entry.problem);
+    if (archive != nullptr) return use(archive->member(image.entry.place), image.entry);
+    const InputFile file(file_of(image.shard, image.entry.name));
+    return use(file.bytes(), image.entry);
+  }
+
+  void check_pattern(const Context& context, std::string_view option, const std::string& pattern,
+                     std::string Entry::*field) const {
+    if (pattern.empty()) return;
+    size_t missed = 0;
+    for (const Shard& shard : shards_) {
+      shard.entries.for_each([&](const Entry& entry) { missed += (entry.*field).empty() ? 1 : 0; });
+    }
+    if (missed == size()) refuse("{} '{}' matches no path in {}, such as {}", option, pattern, name_, id(0));
+    if (missed > 0) context.note(fmt::format("{} does not match {} of {} paths", option, missed, size()));
+  }
+
+  std::string name_;
+  std::vector<Shard> shards_;
+  double max_unreadable_;
+  std::vector<size_t> starts_{0};  ///< Each shard's first index, and then the size.
+  bool by_folder_ = false;
+  size_t wrapper_size_ = 0;
+  std::vector<std::string> labels_;
+  Digest digest_;
+  mutable OpenArchives archives_;
+};
+
+}  // namespace
+
+SharedSource open_file_source(const Context& context, const std::vector<std::string>& paths,
+                              const SourceOptions& options) {
+  std::vector<Shard> shards;
+  context.group.on_root([&] { shards = plan_shards(context, paths, options); });
+  broadcast(context.group, shards);
+  complete_shards(context, shards, options);
+  SharedSource source;
+  context.group.together([&] { source = std::make_shared<FileSource>(context, std::move(shards), options); });
+  return source;
+}
+
+}  // namespace hfm

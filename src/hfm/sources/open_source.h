@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hfm/data/source.h"
+#include "hfm/synth/view_settings.h"
+
+namespace hfm {
+
+/// Where images are, and how they get their labels.
+struct SourceOptions {
+  std::vector<std::string> paths;  ///< A folder, images, archives, a list, or an array. Braces and globs are expanded.
+  std::string labels;              ///< A file with a label for each row.
+  std::string path_column, label_column, root;  ///< For lists; empty takes the default.
+  std::string label_pattern, group_pattern;     ///< Regular expressions whose first group is taken from the path.
+  double max_unreadable = 0.01;                 ///< A larger share of unreadable images fails the run.
+  /// Takes the fingerprint from every byte, so that it survives copying. Otherwise it is from names, sizes and times.
+  bool fingerprint_content = false;
+};
+
+/// Lists a source. Collective. Refuses one that is missing or holds no image.
+SharedSource open_source(const Context& context, const SourceOptions& options);
+
+/// Reads "none", "synthetic" or the path of photographs into `settings`, and returns the photographs. An empty value
+/// changes nothing. Collective.
+SharedSource choose_clutter(const Context& context, const std::string& value, ViewSettings& settings);
+
+}  // namespace hfm

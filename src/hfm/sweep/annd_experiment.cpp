@@ -1,0 +1,141 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <sstream>
+
+#include "hfm/annd/annd.h"
+#include "hfm/base/text.h"
+#include "hfm/data/survey.h"
+#include "hfm/sources/open_points.h"
+#include "hfm/sweep/image_experiment.h"
+#include "hfm/sweep/kinds.h"
+#include "hfm/sweep/toy_input.h"
+#include "hfm/train/train_network.h"
+
+namespace hfm {
+namespace {
+
+Curve cag_curve(const AnndResult& result) {
+  Curve curve{"Characteristic accuracy graph", "share of the points that are nodes", "accuracy"};
+  size_t next = 0;
+  for (const CagPoint& point : result.cag) {
+    // The graph bends at its start, so about 60 sizes in equal ratios draw it.
+    if (point.size < next && point.size < result.points) continue;
+    next = point.size + point.size / 8;
+    curve.x.push_back(double(point.size) / double(result.points));
+    curve.y.push_back(point.accuracy.value);
+  }
+  return curve;
+}
+
+/// The ANND of a toy set, of whatever `hfm annd` reads, or of views and a network's activities.
+class AnndExperiment : public ImageExperiment {
+ public:
+  void declare(Settings& settings) override {
+    ImageExperiment::declare(settings);
+    settings.section("annd", settings_).section("toy", toy_);
+  }
+
+  void prepare(Inputs& inputs) override {
+    is_toy_ = read_toy(*this, inputs, toy_);
+    // As with `hfm annd`, there is no network unless the job asks for one.
+    const bool has_network = was_given("preset") || was_given("layer") || was_given("network.");
+    const bool divides = was_given("split.kind") || was_given("split.validation");
+    const bool needs_images = has_network || inputs.has("train") || inputs.has("test_clutter") || was_given("split.") ||
+                              was_given("test_views.") || was_given("input.");
+    if (is_toy_ && needs_images)
+      refuse("{}: a toy set has no images to split, distort or pass through layers", inputs.job_name());
+    if (!has_network || recipe.head.layer == 0) recipe.layers.clear();
+    if (recipe.layers.empty() && was_given("views.count")) {
+      refuse("{}: ANND is measured on the test part, so its views are set in [test_views], not [views]",
+             inputs.job_name());
+    }
+    recipe.head.kind = HeadKind::none;
+    if (needs_images) {
+      open_images(inputs, divides);
+      require_labels(inputs);
+      decisions["pixels_as_stored"] = recipe.layers.empty() && !was_given("input.");
+    } else if (!is_toy_) {
+      open_plain(inputs);
+    }
+  }
+
+  double effort() const override {
+    if (is_toy_) return std::pow(toy_.points, 2) * toy_.dimensions;
+    const size_t images = plain_ ? plain_->size() : (test_source() ? test_source() : source())->size();
+    const double points = test_views_.count > 0 ? test_views_.count : double(images);
+    return points * points * (recipe.layers.empty() ? 1 : recipe.layers.back().planes);
+  }
+
+  Findings run(const Trial& trial) const override {
+    if (plain_) return measure(trial, *plain_);
+    if (!is_toy_) return measure_images(trial);
+    Findings findings = measure(trial, *table_points("the toy set", make_toy(toy_, trial.seed)));
+    if (toy_.kind == ToyKind::gauss) {
+      // The thesis's (4.7), which is twice the error of the best classifier.
+      findings.measures.emplace_back("bayes_overlap", std::erfc(toy_.distance / 2 / std::numbers::sqrt2));
+    }
+    return findings;
+  }
+
+ private:
+  void open_plain(Inputs& inputs) {
+    const SourceOptions options = inputs.source_options("source");
+    const std::string listed = inputs.text("ignore_columns");
+    plain_ = inputs.custom<Points>("source", fmt::format("points {}\n{}", Inputs::identity_of(options), listed), [&] {
+      std::vector<std::string> ignored;
+      std::istringstream names(listed);
+      for (std::string name; std::getline(names, name, ',');) ignored.emplace_back(trimmed(name));
+      const SharedPoints points = open_points(inputs.context(), options, ignored);
+      return Inputs::Opened{points, points->fingerprint()};
+    });
+  }
+
+  Findings measure(const Trial& trial, const Points& points) const {
+    const AnndResult result = annd(trial.team, points, {.settings = settings_, .seed = trial.seed});
+    Findings findings{.curves = {cag_curve(result)}};
+    add_measures(findings, result.measures());
+    return findings;
+  }
+
+  Findings measure_images(const Trial& trial) const {
+    const Parts divided = parts(trial);
+    Model model{.recipe = recipe};
+    if (!recipe.layers.empty()) {
+      model = train(trial.team, divided.train, train_options(trial)).model;
+    } else if (decisions.at("pixels_as_stored")) {
+      const Survey survey = survey_all(trial.team, *divided.test);
+      model.recipe.input = {.width = survey.width,
+                            .height = survey.height,
+                            .color = survey.color ? Color::rgb : Color::gray,
+                            .range = survey.range,
+                            .background = survey.background};
+    } else {
+      model.recipe.input = resolve_input(trial.team, *divided.train, recipe.input);
+    }
+    const InputSettings& input = model.recipe.input;
+    if (recipe.layers.empty()) model.network = Network(input.shape());
+    const auto measure_part = [&](const SharedSource& part) {
+      const int layer = std::min(model.head_layer(), model.network.depth());
+      return measure(trial, *layer_points(test_views(trial, part, input), input, model.network, layer));
+    };
+    Findings findings = measure_part(divided.test);
+    for (const auto& [name, value] :
+         divided.validation ? measure_part(divided.validation).measures : Findings().measures) {
+      if (name == "annd") findings.measures.emplace_back("validation_annd", value);
+    }
+    add_profiles(findings, model.network);
+    return findings;
+  }
+
+  AnndSettings settings_;
+  ToySettings toy_;
+  bool is_toy_ = false;
+  SharedPoints plain_;
+};
+
+}  // namespace
+
+std::unique_ptr<Experiment> make_annd_experiment() { return std::make_unique<AnndExperiment>(); }
+
+}  // namespace hfm

@@ -1,0 +1,190 @@
+#include "hfm/sweep/image_experiment.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "hfm/base/digest.h"
+#include "hfm/model/stage.h"
+#include "hfm/parallel/threads.h"
+#include "hfm/report/montage.h"
+#include "hfm/synth/scenes.h"
+#include "hfm/synth/views.h"
+
+namespace hfm {
+namespace {
+
+constexpr int kRecallSteps = 100, kMostShownProfiles = 64;
+
+/// The precision where the recall first reaches each step, and 0 beyond its end, so that seeds can be averaged.
+Curve precision_curve(std::string name, const PrecisionRecall& scores, double PrecisionRecall::Point::*recall) {
+  Curve curve{std::move(name), "recall", "precision"};
+  auto point = scores.curve.begin();
+  for (int step = 1; step <= kRecallSteps; ++step) {
+    curve.x.push_back(double(step) / kRecallSteps);
+    while (point != scores.curve.end() && (*point).*recall < curve.x.back()) ++point;
+    curve.y.push_back(point == scores.curve.end() ? 0 : point->precision);
+  }
+  return curve;
+}
+
+}  // namespace
+
+ViewSettings ImageExperiment::without_distortion() {
+  ViewSettings views = ViewSettings().clean();
+  views.count = 0;
+  return views;
+}
+
+void ImageExperiment::declare(Settings& settings) {
+  settings.section("split", split_).section("test_views", test_views_);
+}
+
+SharedSource ImageExperiment::open_clutter(Inputs& inputs, const std::string& name, const std::string& section,
+                                           ViewSettings& views) {
+  const std::string value = inputs.text(name);
+  const bool photographs = !value.empty() && names_files(name, value);
+  if (!value.empty() && !was_given(section + ".clutter")) {
+    views.clutter = photographs       ? ClutterKind::photographs
+                    : value == "none" ? ClutterKind::none
+                                      : ClutterKind::synthetic;
+  }
+  if (views.clutter != ClutterKind::photographs) return nullptr;
+  if (photographs) return inputs.unlabelled_images(name);
+  if (!clutter_)
+    refuse("{}: {}.clutter is 'photographs', so '{}' in [data] must name some", inputs.job_name(), section, name);
+  return clutter_;
+}
+
+void ImageExperiment::open_images(Inputs& inputs, bool divides, bool test_has_labels) {
+  const bool one_source = inputs.has("source");
+  divides_ = one_source && divides;
+  source_ = inputs.images(one_source ? "source" : "train");
+  if (!one_source) test_ = test_has_labels ? inputs.images("test") : inputs.unlabelled_images("test");
+  clutter_ = open_clutter(inputs, "clutter", "views", recipe.views);
+  test_clutter_ = open_clutter(inputs, "test_clutter", "test_views", test_views_);
+  distorts_ = was_given("test_views.") || inputs.has("test_clutter");
+  if (!was_given("test_views.mask")) test_views_.mask = recipe.views.mask;
+  if (!was_given("test_views.threshold")) test_views_.threshold = recipe.views.threshold;
+  decisions["divides_source"] = divides_;
+  decisions["tests_views"] = distorts_;
+  check_split(inputs);
+}
+
+void ImageExperiment::check_split(Inputs& inputs) const {
+  const std::string& job = inputs.job_name();
+  if (test_ && was_given("split.kind"))
+    refuse("{}: split.kind divides a 'source', but [data] has 'train' and 'test'", job);
+  for (const auto& [key, kind] : {std::pair("split.folds", "folds"), std::pair("split.test", "random")}) {
+    if (was_given(key) && !was_given("split.kind")) refuse("{}: {} needs split.kind = \"{}\"", job, key, kind);
+  }
+  inputs.check_once(fmt::format("{} {} {}", source_->fingerprint(), settings_key(split_), divides_), [&] {
+    const SplitIndices last = split_source(*source_, split_, divides_, 1, folds() - 1);
+    const bool no_test = divides_ && last.test.empty();
+    if (no_test || (split_.validation > 0 && last.validation.empty())) {
+      refuse("{} has too few images or groups in each class for a {} part", source_->name(),
+             no_test ? "test" : "validation");
+    }
+  });
+}
+
+void ImageExperiment::require_labels(Inputs& inputs) const {
+  for (const SharedSource& images : {source_, test_}) {
+    if (!images) continue;
+    const size_t least = images == source_ ? 2 : 1;
+    inputs.check_once(fmt::format("{} has {}", images->fingerprint(), least), [&] {
+      refuse_parts_as_classes(*images);
+      const size_t classes = classes_of(*images).names.size();
+      if (classes >= least) return;
+      refuse("{} has {}; use a folder for each class, or 'labels' or 'label_pattern' in [data]", images->name(),
+             classes == 0 ? "no labels" : "only one class");
+    });
+  }
+}
+
+ImageExperiment::Parts ImageExperiment::parts(const Trial& trial) const {
+  SplitIndices indices = split_source(*source_, split_, divides_, trial.seed, trial.fold);
+  const auto subset = [&](std::vector<size_t>& part) -> SharedSource {
+    if (part.empty()) return nullptr;
+    return part.size() == source_->size() ? source_ : subset_source(source_, std::move(part));
+  };
+  Parts divided{subset(indices.train), subset(indices.validation), divides_ ? subset(indices.test) : test_};
+  if (!divides_ && !test_) divided.test = divided.train;
+  if (!divided.test) refuse("{}: the split leaves nothing to test", source_->name());
+  return divided;
+}
+
+TrainOptions ImageExperiment::train_options(const Trial& trial) const {
+  return {.recipe = recipe, .seed = trial.seed, .clutter = clutter_, .estimate = false, .store = &trial.store};
+}
+
+Clutter ImageExperiment::test_clutter(const InputSettings& input, uint64_t seed) const {
+  // Another seed than training's, so that synthetic clutter is new to the model.
+  return Clutter::open(Context(), test_views_.clutter, test_clutter_, input, Random(seed, "test clutter").bits());
+}
+
+SharedSource ImageExperiment::test_views(const Trial& trial, const SharedSource& part,
+                                         const InputSettings& input) const {
+  if (!distorts_) return part;
+  return stored_views(trial, part.get(), test_views_.count > 0 ? size_t(test_views_.count) : part->size(), input);
+}
+
+SharedSource ImageExperiment::empty_views(const Trial& trial, size_t count, const InputSettings& input) const {
+  return stored_views(trial, nullptr, count, input);
+}
+
+SharedSource ImageExperiment::stored_views(const Trial& trial, const Source* part, size_t count,
+                                           const InputSettings& input) const {
+  const std::string purpose = part != nullptr ? "test views" : "unknown views";
+  std::vector<size_t> shown(count, ViewMaker::kEmpty);
+  if (part != nullptr) shown = balanced_choice(classes_or_one(*part).of_item, count, trial.seed, purpose);
+  if (part != nullptr && test_views_.count == 0) std::iota(shown.begin(), shown.end(), 0);
+  Digest key;
+  key.add(purpose)
+      .add(part != nullptr ? part->fingerprint() : "")
+      .add(test_clutter_ ? test_clutter_->fingerprint() : "");
+  key.add(settings_key(test_views_)).add(settings_key(input)).add(count).add(trial.seed);
+
+  std::vector<Image> images;
+  std::vector<std::string> labels;
+  trial.team.group.together([&] {
+    const size_t cells = input.shape().cells();
+    require_memory(3 * double(count) * double(cells), "the test views", "lower test_views.count");
+    const std::shared_ptr<const Bundle> views = staged(trial.team.alone(), &trial.store, key.hex(), [&] {
+      const ViewMaker maker(test_views_, test_clutter(input, trial.seed), trial.seed, purpose);
+      const ImageBatch batch = maker.views(part != nullptr ? *part : *source_, input, shown, 0);
+      if (part != nullptr) account_for_unreadable(trial.team, *part, batch.unreadable, {});
+      return Bundle{{{"pixels", Array::of(batch.pixels.bytes.data(), {batch.pixels.rows, cells})},
+                     {"places", Array::of(batch.indices.data(), {batch.indices.size()})}}};
+    });
+    const std::span<const uint8_t> pixels = views->array("pixels", {0, cells}).values<uint8_t>();
+    for (const size_t place : views->array("places", {pixels.size() / cells}).values<size_t>()) {
+      const std::span<const uint8_t> row = pixels.subspan(images.size() * cells, cells);
+      std::ranges::copy(row, images.emplace_back(input.shape()).pixels.begin());
+      if (part != nullptr) labels.push_back(part->label(shown.at(place)));
+    }
+  });
+  return memory_source(part != nullptr ? "views of " + part->name() : purpose, std::move(images), std::move(labels));
+}
+
+void add_measures(Findings& findings, const nlohmann::ordered_json& measures) {
+  for (const auto& item : measures.items()) {
+    if (item.value().is_number()) findings.measures.emplace_back(item.key(), item.value().get<double>());
+  }
+}
+
+void add_precision_curves(Findings& findings, const PrecisionRecall& scores) {
+  findings.curves.push_back(precision_curve("Strict recall", scores, &PrecisionRecall::Point::recall));
+  findings.curves.push_back(precision_curve("Lenient recall", scores, &PrecisionRecall::Point::lenient_recall));
+}
+
+void add_profiles(Findings& findings, const Network& network) {
+  for (int layer = 1; layer <= network.depth(); ++layer) {
+    const Profiles& all = network.profiles(layer);
+    Profiles shown(std::min(all.count, kMostShownProfiles), all.shape);
+    std::copy_n(all.weights.begin(), shown.weights.size(), shown.weights.begin());
+    findings.pictures.push_back({fmt::format("Profiles of layer {}", layer), profiles_picture(shown, 3)});
+  }
+}
+
+}  // namespace hfm

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "hfm/measure/precision_recall.h"
+#include "hfm/sweep/experiment.h"
+#include "hfm/sweep/split.h"
+#include "hfm/synth/clutter.h"
+#include "hfm/train/train.h"
+
+namespace hfm {
+
+/// An experiment that learns from one part of some images and is measured on another. It reads `train` and `test`, or
+/// a `source` that `[split]` divides, `clutter` and `test_clutter`, and `[test_views]`.
+class ImageExperiment : public Experiment {
+ public:
+  void declare(Settings& settings) override;
+  int folds() const override { return divides_ && split_.kind == SplitKind::folds ? split_.folds : 1; }
+
+ protected:
+  struct Parts {
+    SharedSource train, validation, test;  ///< The validation part may be null.
+  };
+
+  /// Unless `divides`, a single source is both learned from and tested. With `test_has_labels` false, the job's
+  /// labels are not applied to `test`.
+  void open_images(Inputs& inputs, bool divides, bool test_has_labels = true);
+  /// Refuses sources with fewer than two classes to learn, or none to test.
+  void require_labels(Inputs& inputs) const;
+  /// As the job names them: `train` or `source`, and `test`, which is null beside a `source`.
+  const SharedSource& source() const { return source_; }
+  const SharedSource& test_source() const { return test_; }
+  Parts parts(const Trial& trial) const;
+  TrainOptions train_options(const Trial& trial) const;
+
+  /// What lies behind the test views. It is not collective.
+  Clutter test_clutter(const InputSettings& input, uint64_t seed) const;
+  /// The views of a part that `[test_views]` asks for; the part itself if there is no such section.
+  SharedSource test_views(const Trial& trial, const SharedSource& part, const InputSettings& input) const;
+  /// Views of the test clutter alone.
+  SharedSource empty_views(const Trial& trial, size_t count, const InputSettings& input) const;
+
+  ViewSettings test_views_ = without_distortion();
+
+ private:
+  static ViewSettings without_distortion();
+  SharedSource open_clutter(Inputs& inputs, const std::string& name, const std::string& section, ViewSettings& views);
+  void check_split(Inputs& inputs) const;
+  SharedSource stored_views(const Trial& trial, const Source* part, size_t count, const InputSettings& input) const;
+
+  SplitSettings split_;
+  bool divides_ = false, distorts_ = false;
+  SharedSource source_, test_, clutter_, test_clutter_;
+};
+
+/// Adds the numbers of a task's `--json`.
+void add_measures(Findings& findings, const nlohmann::ordered_json& measures);
+/// Adds precision against strict and against lenient recall.
+void add_precision_curves(Findings& findings, const PrecisionRecall& scores);
+void add_profiles(Findings& findings, const Network& network);
+
+}  // namespace hfm

@@ -1,0 +1,46 @@
+#include "hfm/tasks/train.h"
+
+#include "hfm/base/digest.h"
+#include "hfm/outputs/model_file.h"
+
+namespace hfm {
+namespace {
+
+Provenance training_provenance(std::string command, const Source& source, const TrainOptions& options) {
+  return {std::move(command),
+          {{"images", source.fingerprint()},
+           {"clutter", options.clutter ? options.clutter->fingerprint() : ""},
+           {"settings", Digest().add(options.recipe.json()).hex()},
+           {"seed", std::to_string(options.seed)}}};
+}
+
+template <class Fit>
+auto fit_and_write(const Context& context, const Destination& destination, Provenance provenance, TrainOptions& options,
+                   const Fit& fit) {
+  const FileOutput output(context, destination, std::move(provenance));
+  options.side = output.side(context);
+  auto result = fit();
+  context.group.on_root([&] {
+    write_model(destination.path, result.model);
+    output.finish();
+  });
+  return result;
+}
+
+}  // namespace
+
+TrainResult train_to_file(const Context& context, const SharedSource& source, TrainOptions options,
+                          const Destination& destination) {
+  return fit_and_write(context, destination, training_provenance("train", *source, options), options,
+                       [&] { return train(context, source, options); });
+}
+
+TrainDetectorResult train_detector_to_file(const Context& context, const SharedSource& source, TrainOptions options,
+                                           const std::shared_ptr<const Truth>& boxes, const Destination& destination) {
+  Provenance provenance = training_provenance("train --detector", *source, options);
+  provenance.facts["boxes"] = boxes ? boxes->fingerprint() : "";
+  return fit_and_write(context, destination, std::move(provenance), options,
+                       [&] { return train_detector(context, source, options, boxes); });
+}
+
+}  // namespace hfm

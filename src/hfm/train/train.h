@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "hfm/arrays/store.h"
+#include "hfm/data/image_pass.h"
+#include "hfm/data/source.h"
+#include "hfm/model/model.h"
+
+namespace hfm {
+
+struct TrainOptions {
+  Recipe recipe;
+  uint64_t seed = 1;
+  /// Photographs to lay the views over. If null, `recipe.views.clutter` decides.
+  SharedSource clutter;
+  /// Whether to estimate the accuracy and choose the rejection threshold. The head's answers do not depend on it.
+  bool estimate = true;
+  Store* store = nullptr;  ///< Optional: shares the stages with other calls. Null on all ranks or on none.
+  SideOutputs side;
+};
+
+struct TrainResult {
+  Model model;
+  ImageCount count;
+  size_t used = 0;  ///< The images that were read: of a large source, no more than the views can show.
+  size_t views = 0;
+  /// The accuracy, on views of `held_out` source images, of a head that was fitted without them.
+  std::optional<double> estimated_accuracy;
+  size_t held_out = 0;
+
+  /// `images`, `unreadable`, `classes`, `views`, `units`, and `estimated_accuracy` with `held_out` if there is one.
+  nlohmann::ordered_json measures() const;
+};
+
+/// Views, profiles, features, head. Collective; every rank gets the result.
+/// With the head `none` it learns the network alone, and needs no labels.
+TrainResult train(const Context& context, const SharedSource& source, const TrainOptions& options);
+
+}  // namespace hfm
