@@ -56,7 +56,7 @@ TEST_F(BoxFiles, CocoCrowdsAreLeftOut) {
                     {"image_id": 7, "category_id": 3, "bbox": [0, 0, 9, 9], "iscrowd": 1}]})",
                            "boxes.json");
   EXPECT_EQ(truth.of_image[0], (std::vector<Detection>{{{1, 2, 3, 4}, 0}}));
-  EXPECT_EQ(truth.image_numbers, (std::vector<int64_t>{7, -1, -1}));
+  EXPECT_EQ(truth.coco.of_image.at(0), CocoIds::Id(7));
 }
 
 TEST_F(BoxFiles, ComeBackAsTheyWereWritten) {

@@ -85,8 +85,8 @@ TEST(Scoring, MatchesEachObjectOnceByItsOwnLabel) {
   const DetectionScores near = scores("center:3");
   EXPECT_NEAR(near.pooled.average_precision, (1 + 0.5) / 3, 1e-12);
   EXPECT_EQ(near.pooled.curve.back().lenient_recall, 1);
-  EXPECT_EQ(near.classes[0].average_precision, 1);
-  EXPECT_EQ(near.classes[1].average_precision, 0.5);
+  EXPECT_EQ(near.classes[0].ranking.average_precision, 1);
+  EXPECT_EQ(near.classes[1].ranking.average_precision, 0.5);
 }
 
 TEST(Scales, CoverTheirRangeAndRefuseNonsense) {

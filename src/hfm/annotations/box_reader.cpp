@@ -169,7 +169,7 @@ void number_labels(const BoxList& list, Truth& truth) {
   truth.labels.assign(labels.begin(), labels.end());
   std::ranges::stable_sort(truth.labels, natural_less);
   if (list.label_numbers.empty()) return;
-  for (const std::string& label : truth.labels) truth.label_numbers.push_back(list.label_numbers.at(label));
+  for (const auto& [label, number] : list.label_numbers) truth.coco.of_label[label] = number;
 }
 
 /// Returns the names of images that are not in the source.
@@ -177,7 +177,6 @@ std::vector<std::string> assign_boxes(const BoxList& list, const Source& source,
   std::map<std::string, int> label_places;
   for (const std::string& label : truth.labels) label_places.emplace(label, int(label_places.size()));
   truth.of_image.resize(source.size());
-  if (!list.label_numbers.empty()) truth.image_numbers.resize(source.size(), -1);
   const ImageNames names(source);
   std::map<size_t, std::string> named_as;
   std::vector<std::string> strangers;
@@ -193,7 +192,7 @@ std::vector<std::string> assign_boxes(const BoxList& list, const Source& source,
       refuse("both '{}' and '{}' could be {}", named_as[found[0]], name, source.id(found[0]));
     }
     for (const auto& [label, box] : image.boxes) truth.of_image[found[0]].push_back({box, label_places[label]});
-    if (!truth.image_numbers.empty()) truth.image_numbers[found[0]] = image.number;
+    if (image.number >= 0) truth.coco.of_image[found[0]] = image.number;
   }
   if (list.images.empty()) refuse("it names no image");
   if (named_as.empty()) {
@@ -207,7 +206,7 @@ std::vector<std::string> assign_boxes(const BoxList& list, const Source& source,
 bool is_coco_file(const Path& path) { return lower_case(path.extension().string()) == ".json"; }
 
 std::shared_ptr<const Truth> read_boxes(const Context& context, const Path& path, const Source& source) {
-  auto truth = std::make_shared<Truth>();
+  auto truth = std::make_shared<Truth>(Truth{.files = {path.string()}});
   context.group.together([&] {
     const BoxList list = is_coco_file(path) ? read_coco_boxes(context, path) : read_csv_boxes(context, path);
     try {

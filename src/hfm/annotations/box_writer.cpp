@@ -12,10 +12,6 @@ std::string json_text(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-int64_t highest_number(const std::vector<int64_t>& numbers) {
-  return numbers.empty() ? 0 : std::max<int64_t>(0, std::ranges::max(numbers));
-}
-
 }  // namespace
 
 BoxWriter::BoxWriter(const Path& path, std::vector<std::string> labels, bool with_scores, const Truth* truth)
@@ -29,11 +25,13 @@ BoxWriter::BoxWriter(const Path& path, std::vector<std::string> labels, bool wit
   std::map<std::string, int64_t> known;
   int64_t last_label_number = 0;
   if (truth != nullptr) {
-    for (size_t i = 0; i < truth->label_numbers.size(); ++i) {
-      if (truth->label_numbers[i] >= 0) known[truth->labels[i]] = truth->label_numbers[i];
+    for (const auto& [label, id] : truth->coco.of_label) {
+      if (std::get<int64_t>(id) >= 0) known[label] = std::get<int64_t>(id);
+      last_label_number = std::max(last_label_number, std::get<int64_t>(id));
     }
-    last_label_number = highest_number(truth->label_numbers);
-    last_image_number_ = highest_number(truth->image_numbers);
+    for (const auto& [image, id] : truth->coco.of_image) {
+      last_image_number_ = std::max(last_image_number_, std::get<int64_t>(id));
+    }
   }
   pending_ = "{\"info\": {\"description\": \"Written by hfm\"},\n\"categories\": [";
   for (const std::string& label : labels_) {
@@ -45,8 +43,8 @@ BoxWriter::BoxWriter(const Path& path, std::vector<std::string> labels, bool wit
 }
 
 void BoxWriter::add(size_t index, const std::string& image, Shape shape, std::span<const Detection> boxes) {
-  const bool known = truth_ != nullptr && index < truth_->image_numbers.size() && truth_->image_numbers[index] >= 0;
-  const int64_t number = known ? truth_->image_numbers[index] : ++last_image_number_;
+  const bool known = truth_ != nullptr && truth_->coco.of_image.contains(index);
+  const int64_t number = known ? std::get<int64_t>(truth_->coco.of_image.at(index)) : ++last_image_number_;
   if (is_json_) {
     images_ += fmt::format("{}\n{{\"id\": {}, \"file_name\": {}, \"width\": {}, \"height\": {}}}",
                            images_.empty() ? "" : ",", number, json_text(image), shape.width, shape.height);

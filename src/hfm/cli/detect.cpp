@@ -15,7 +15,7 @@ void note_foreign_boxes(const Context& context, const DetectionScores& scores, c
   size_t objects = 0;
   std::vector<std::string> foreign;
   for (const auto& each : scores.classes) {
-    if (std::ranges::count(model.labels, each.label) > 0 || each.average_precision > 0) continue;
+    if (std::ranges::count(model.labels, each.label) > 0 || each.ranking.average_precision > 0) continue;
     objects += each.objects;
     foreign.push_back(each.label);
   }
@@ -50,7 +50,8 @@ Reply detection_reply(const DetectResult& result, const Model& model, const Dete
       result.scores->pooled.average_precision, result.scores->objects, options.match.text(),
       reply.json["precision"].get<double>(), reply.json["recall"].get<double>());
   const size_t classes = result.scores->classes.size();
-  for (const auto& [label, objects, average_precision] : result.scores->classes) {
+  for (const auto& [label, objects, ranking, coco, accepted] : result.scores->classes) {
+    const double average_precision = ranking.average_precision;
     reply.json["class_average_precision"][label] = average_precision;
     if (classes > 1 && classes <= kListedDetectorClasses) {
       reply.text += fmt::format("  {:.4f} {:6} {}\n", average_precision, objects, printable(label));

@@ -17,6 +17,11 @@ struct ScoredAnswer {
 struct PrecisionRecall {
   struct Point {
     double threshold = 0, precision = 0, recall = 0, lenient_recall = 0;
+
+    template <class Archive>
+    void serialize(Archive& archive, unsigned /*version*/) {
+      archive& threshold& precision& recall& lenient_recall;
+    }
   };
   /// One point for each different score, from the highest down. Equal scores are accepted together.
   std::vector<Point> curve;
@@ -27,6 +32,11 @@ struct PrecisionRecall {
   double best_threshold() const;
   /// The curve as a table: `threshold,precision,recall`, and perhaps `lenient_recall`.
   std::string csv(bool with_lenient) const;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive& curve& average_precision& lenient_average_precision;
+  }
 };
 
 /// `objects` is how many correct answers there could be.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <set>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace hfm {
@@ -44,14 +48,34 @@ struct Detection {
   }
 };
 
+/// A region in which a detection of its label is neither right nor wrong. It is no object, and no background.
+struct IgnoredBox {
+  Box box;
+  std::string label;
+  bool crowd = false;  ///< A crowd covers whatever lies inside it. Any other is a single difficult object.
+  bool operator==(const IgnoredBox&) const = default;
+};
+
+/// The ids that a COCO file gave, so that detections can be written with the same ones.
+struct CocoIds {
+  using Id = std::variant<int64_t, std::string>;
+  std::map<size_t, Id> of_image;  ///< By the image's place in the source.
+  std::map<std::string, Id> of_label;
+  std::set<Id> images, categories;  ///< All that the file holds, whether used or not.
+};
+
 /// The true objects in the images of a source.
 struct Truth {
-  std::vector<std::string> labels;               ///< In natural order.
+  std::vector<std::string> labels;               ///< Those that have an object, in natural order.
   std::vector<std::vector<Detection>> of_image;  ///< One list for each image.
+  std::map<size_t, std::vector<IgnoredBox>> ignored;
+  /// Images of which nothing is known. They may hold objects, so they are neither scored nor taken for background.
+  std::set<size_t> unannotated;
+  CocoIds coco;
+  std::vector<std::string> files;  ///< The paths of the files that it was read from.
 
-  /// The numbers by which a COCO file knew the images (−1 if it did not) and the labels; otherwise empty.
-  std::vector<int64_t> image_numbers, label_numbers;
-
+  std::span<const IgnoredBox> ignored_in(size_t image) const;
+  std::vector<size_t> annotated_images() const;
   std::string fingerprint() const;
 };
 

@@ -8,7 +8,6 @@
 #include "hfm/detect/attention.h"
 #include "hfm/detect/drawing.h"
 #include "hfm/parallel/messages.h"
-#include "hfm/synth/scenes.h"
 #include "hfm/tasks/synth.h"
 
 namespace hfm {
@@ -67,18 +66,6 @@ std::string drawing_name(const Source& source, size_t index) {
 
 bool is_drawing(const std::string& name) { return name.ends_with(kDrawingEnding); }
 
-/// The names under which the model's labels are matched with the truth's.
-std::vector<std::string> names_for_matching(const std::vector<std::string>& labels, const Truth& truth) {
-  const auto shared = [&](const std::string& label) { return std::ranges::count(labels, label) > 0; };
-  if (truth.labels.empty() || std::ranges::any_of(truth.labels, shared)) return labels;
-  if (truth.labels.size() > 1 || (truth.labels[0] != kPlainLabel && labels != std::vector<std::string>{kPlainLabel})) {
-    refuse("the true boxes have no label of the model: they have '{}', and the model has '{}'", truth.labels[0],
-           labels[0]);
-  }
-  // One side has no labels, so only the places count.
-  return {labels.size(), truth.labels[0]};
-}
-
 }  // namespace
 
 Detector detector_of(const Model& model) {
@@ -97,29 +84,17 @@ nlohmann::ordered_json DetectResult::measures() const {
   all["detections"] = detections;
   all["threshold"] = threshold;
   if (!scores) return all;
-  PrecisionRecall::Point point;
-  for (const PrecisionRecall::Point& next : scores->pooled.curve) {
-    if (next.threshold >= threshold) point = next;
-  }
-  double sum = 0;
-  for (const DetectionScores::Class& each : scores->classes) sum += each.average_precision;
   all["objects"] = scores->objects;
   all["average_precision"] = scores->pooled.average_precision;
   all["lenient_average_precision"] = scores->pooled.lenient_average_precision;
-  all["mean_average_precision"] = sum / double(std::max<size_t>(scores->classes.size(), 1));
-  all["precision"] = point.precision;
-  all["recall"] = point.recall;
+  all["mean_average_precision"] = scores->mean_average_precision;
+  all["coco_ap50"] = scores->coco.at_50;
+  all["coco_ap"] = scores->coco.over_50_95;
+  all["accepted_coco_ap50"] = scores->accepted.coco.at_50;
+  all["accepted_coco_ap"] = scores->accepted.coco.over_50_95;
+  all["precision"] = scores->accepted.precision();
+  all["recall"] = scores->accepted.recall();
   return all;
-}
-
-template <class Archive>
-void serialize(Archive& archive, DetectionScores::Class& each, unsigned /*version*/) {
-  archive& each.label& each.objects& each.average_precision;
-}
-
-template <class Archive>
-void serialize(Archive& archive, PrecisionRecall::Point& point, unsigned /*version*/) {
-  archive& point.threshold& point.precision& point.recall& point.lenient_recall;
 }
 
 template <class Archive>
@@ -128,9 +103,7 @@ void serialize(Archive& archive, DetectResult& result, unsigned /*version*/) {
   bool scored = result.scores.has_value();
   archive& scored;
   if (!scored) return;
-  DetectionScores& scores = result.scores ? *result.scores : result.scores.emplace();
-  archive& scores.objects& scores.classes& scores.pooled.curve& scores.pooled.average_precision& scores.pooled
-      .lenient_average_precision;
+  archive&(result.scores ? *result.scores : result.scores.emplace());
 }
 
 DetectResult detect(const Context& context, const Source& source, const Model& model, const DetectOptions& options) {
@@ -139,7 +112,8 @@ DetectResult detect(const Context& context, const Source& source, const Model& m
   const double threshold = options.threshold.value_or(detector.calibration().threshold);
   const Truth* truth = options.truth.get();
   std::optional<Scorer> scorer;
-  if (truth != nullptr) scorer.emplace(options.match, names_for_matching(model.labels, *truth), truth->labels);
+  if (truth != nullptr)
+    scorer.emplace(options.match, model.labels, truth->labels, std::vector(model.labels.size(), threshold));
   const Attention attention(options.attention, source);
 
   Provenance provenance{"detect"};
@@ -199,7 +173,7 @@ DetectResult detect(const Context& context, const Source& source, const Model& m
         if (result.first.size() < kFirstDetections) result.first.emplace_back(index, find);
       }
       if (writer) writer->add(index, source.id(index), found.shape, accepted);
-      if (scorer) scorer->add(found.finds, truth->of_image[index]);
+      if (scorer) scorer->add(found.finds, *truth, index);
     }
   };
   result.count = run_image_pass(context, source, pass);
