@@ -1,20 +1,15 @@
 #include "hfm/detect/attention.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "hfm/base/error.h"
+#include "hfm/data/name_matcher.h"
 
 namespace hfm {
 namespace {
 
 bool has_row_numbers(const Source& source) { return source.id(source.size() - 1) == std::to_string(source.size() - 1); }
-
-std::string without_extension(const std::string& id) {
-  const size_t dot = id.find_last_of("./");
-  return dot != std::string::npos && id[dot] == '.' ? id.substr(0, dot) : id;
-}
 
 }  // namespace
 
@@ -29,15 +24,14 @@ Attention::Attention(SharedSource maps, const Source& scenes) : maps_(std::move(
     std::iota(map_of_scene_.begin(), map_of_scene_.end(), 0);
     return;
   }
-  std::map<std::string, size_t> by_name;
-  for (size_t map = 0; map < maps_->size(); ++map) by_name[without_extension(maps_->id(map))] = map;
-  for (size_t map = 0; map < maps_->size(); ++map) by_name[maps_->id(map)] = map;
-  for (size_t scene = 0; scene < scenes.size(); ++scene) {
-    auto found = by_name.find(scenes.id(scene));
-    if (found == by_name.end()) found = by_name.find(without_extension(scenes.id(scene)));
-    if (found == by_name.end()) refuse("{} has no attention map named like {}", maps_->name(), scenes.id(scene));
-    map_of_scene_[scene] = found->second;
+  std::vector<std::string> names(scenes.size());
+  for (size_t scene = 0; scene < scenes.size(); ++scene) names[scene] = scenes.id(scene);
+  NameJoin join = NameMatcher(*maps_).join(names);
+  if (!join.conflict.empty()) refuse("{}: among these attention maps, {}", maps_->name(), join.conflict);
+  if (const auto missing = std::ranges::find(join.item_of_name, kNoItem); missing != join.item_of_name.end()) {
+    refuse("{} has no attention map named like {}", maps_->name(), names[size_t(missing - join.item_of_name.begin())]);
   }
+  map_of_scene_ = std::move(join.item_of_name);
 }
 
 std::vector<std::shared_ptr<const Image>> Attention::maps(std::span<const size_t> scenes) const {

@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "hfm/base/error.h"
@@ -17,14 +16,6 @@
 
 namespace hfm {
 namespace {
-
-std::vector<std::string_view> split_at(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (size_t start = 0; start <= text.size(); start += parts.back().size() + 1) {
-    parts.push_back(text.substr(start, text.find(separator, start) - start));
-  }
-  return parts;
-}
 
 std::optional<uint64_t> brace_number(std::string_view text) {
   uint64_t number = 0;
@@ -79,23 +70,6 @@ void expand_pattern(const std::string& pattern, std::vector<std::string>& paths)
   expand_glob(pattern, paths);
 }
 
-/// These count as images, so that their files are named as unreadable and not passed over.
-constexpr std::string_view kUnreadExtensions =
-    "gif heic heif avif jp2 j2k jxl psd exr dcm fits tga pcx qoi svg cr2 cr3 nef arw dng orf raf rw2";
-
-std::unordered_map<std::string_view, NameKind> known_extensions() {
-  constexpr std::string_view kImages = "png jpg jpeg jpe jfif tif tiff webp bmp dib pbm pgm ppm pnm";
-  constexpr std::string_view kSidecars =
-      "txt md rst json jsonl xml xmp yaml yml toml csv tsv cls html pdf ini db log aae thm ico py sh ipynb npy npz hfm";
-  constexpr std::string_view kArchives = "tar tgz zip";
-  std::unordered_map<std::string_view, NameKind> kinds;
-  for (const std::string_view ending : split_at(kImages, ' ')) kinds[ending] = NameKind::image;
-  for (const std::string_view ending : split_at(kUnreadExtensions, ' ')) kinds[ending] = NameKind::image;
-  for (const std::string_view ending : split_at(kSidecars, ' ')) kinds[ending] = NameKind::sidecar;
-  for (const std::string_view ending : split_at(kArchives, ' ')) kinds[ending] = NameKind::archive;
-  return kinds;
-}
-
 }  // namespace
 
 std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) {
@@ -113,29 +87,11 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
   return paths;
 }
 
-NameKind kind_of_name(std::string_view path) {
-  static const auto kinds = known_extensions();
-  const std::string extension = extension_of(path);
-  if (extension == "gz" && extension_of(path.substr(0, path.size() - 3)) == "tar") return NameKind::archive;
-  const auto found = kinds.find(extension);
-  return found == kinds.end() ? NameKind::unknown : found->second;
-}
-
-bool is_unread_extension(std::string_view path) {
-  static const auto endings = split_at(kUnreadExtensions, ' ');
-  return std::ranges::find(endings, extension_of(path)) != endings.end();
-}
-
 bool is_hidden(std::string_view path) {
   return std::ranges::any_of(split_at(path, '/'), [](std::string_view name) {
     return (name.starts_with('.') && name != "." && name != "..") || name == "__MACOSX" || name == "@eaDir" ||
            name == "$RECYCLE.BIN" || name == "System Volume Information" || name == "lost+found";
   });
-}
-
-std::string extension_of(std::string_view path) {
-  const size_t dot = path.find_last_of("./");
-  return dot == std::string_view::npos || path[dot] == '/' ? "" : lower_case(path.substr(dot + 1));
 }
 
 std::string_view folders_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
