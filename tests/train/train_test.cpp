@@ -94,23 +94,5 @@ TEST(Train, ThetaFollowsTheContrastOfTheImages) {
   EXPECT_NEAR(theta_at(240) / theta_at(60), 4, 0.01);
 }
 
-TEST(HeldOut, LeavesEachClassSomeAndKeepsEqualImagesTogether) {
-  // Class 0 has ten pairs of equal images, class 1 two that differ, and class 2 one.
-  TrainingImages training;
-  for (size_t index = 0; index < 23; ++index) {
-    training.images.emplace_back(Shape{1, 1, 1}).pixels[0] = uint8_t(index < 20 ? index / 2 : index);
-    training.indices.push_back(index);
-    training.classes.push_back(index < 20 ? 0 : index < 22 ? 1 : 2);
-  }
-  const SharedSource source = memory_source("images", training.images, {});
-  for (uint64_t seed = 0; seed < 10; ++seed) {
-    const std::vector<bool> held = choose_held_out(training, *source, 0.2, seed);
-    EXPECT_EQ(std::count(held.begin(), held.begin() + 20, true), 4);
-    for (size_t index = 0; index < 20; index += 2) EXPECT_EQ(held[index], held[index + 1]);
-    EXPECT_NE(held[20], held[21]);
-    EXPECT_FALSE(held[22]);
-  }
-}
-
 }  // namespace
 }  // namespace hfm

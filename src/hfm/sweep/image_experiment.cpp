@@ -10,6 +10,7 @@
 #include "hfm/report/montage.h"
 #include "hfm/synth/scenes.h"
 #include "hfm/synth/views.h"
+#include "hfm/train/train_network.h"
 
 namespace hfm {
 namespace {
@@ -26,6 +27,16 @@ Curve precision_curve(std::string name, const PrecisionRecall& scores, double Pr
     curve.y.push_back(point == scores.curve.end() ? 0 : point->precision);
   }
   return curve;
+}
+
+/// Null if the part is empty.
+SharedSource part_of(const SharedSource& whole, std::vector<size_t> part) {
+  if (part.empty()) return nullptr;
+  return part.size() == whole->size() ? whole : subset_source(whole, std::move(part));
+}
+
+SharedSource first_images(const SharedSource& whole, int per_class) {
+  return part_of(whole, first_of_each_class(classes_of(*whole).of_item, size_t(per_class)));
 }
 
 }  // namespace
@@ -78,8 +89,13 @@ void ImageExperiment::check_split(Inputs& inputs) const {
   for (const auto& [key, kind] : {std::pair("split.folds", "folds"), std::pair("split.test", "random")}) {
     if (was_given(key) && !was_given("split.kind")) refuse("{}: {} needs split.kind = \"{}\"", job, key, kind);
   }
+  if (split_.train_per_class > 0 && (split_.kind == SplitKind::folds || was_given("split.test"))) {
+    refuse("{}: split.train_per_class tests all other images, so it goes with neither folds nor split.test", job);
+  }
   inputs.check_once(fmt::format("{} {} {}", source_->fingerprint(), settings_key(split_), divides_), [&] {
-    const SplitIndices last = split_source(*source_, split_, divides_, 1, folds() - 1);
+    const SharedSource used = first_images(source_, split_.per_class);
+    const SplitIndices last =
+        split_items(classes_of(*used).of_item, named_groups(*used), split_, divides_, 1, folds() - 1);
     const bool no_test = divides_ && last.test.empty();
     if (no_test || (split_.validation > 0 && last.validation.empty())) {
       refuse("{} has too few images or groups in each class for a {} part", source_->name(),
@@ -102,15 +118,30 @@ void ImageExperiment::require_labels(Inputs& inputs) const {
   }
 }
 
+Groups ImageExperiment::groups_of(const Trial& trial, const Source& used) const {
+  const bool divides = divides_ || split_.validation > 0 || split_.train_per_class > 0;
+  if (!divides || !split_.group_copies) return named_groups(used);
+  const auto stored = staged(trial.team, &trial.store, "groups " + used.fingerprint(), [&] {
+    // Not the cell's own input settings, so that all cells of a seed get the same split.
+    InputSettings input{.width = 32, .height = 32, .color = Color::automatic};
+    if (used.vectors() == nullptr) input = resolve_input(trial.team, used, input);
+    const Groups groups = group_source(trial.team, used, input);
+    return Bundle{{{"groups", Array::of(groups.of_item.data(), {groups.of_item.size()})}}};
+  });
+  const std::span<const size_t> of_item = stored->array("groups", {used.size()}).values<size_t>();
+  return {{of_item.begin(), of_item.end()}, std::ranges::max(of_item) + 1};
+}
+
 ImageExperiment::Parts ImageExperiment::parts(const Trial& trial) const {
-  SplitIndices indices = split_source(*source_, split_, divides_, trial.seed, trial.fold);
-  const auto subset = [&](std::vector<size_t>& part) -> SharedSource {
-    if (part.empty()) return nullptr;
-    return part.size() == source_->size() ? source_ : subset_source(source_, std::move(part));
-  };
-  Parts divided{subset(indices.train), subset(indices.validation), divides_ ? subset(indices.test) : test_};
+  const SharedSource used = first_images(source_, split_.per_class);
+  const auto [train, validation, test] =
+      split_items(classes_of(*used).of_item, groups_of(trial, *used), split_, divides_, trial.seed, trial.fold);
+  Parts divided{part_of(used, train), part_of(used, validation), divides_ ? part_of(used, test) : test_};
   if (!divides_ && !test_) divided.test = divided.train;
-  if (!divided.test) refuse("{}: the split leaves nothing to test", source_->name());
+  if (!divided.test || (split_.validation > 0 && !divided.validation)) {
+    refuse("{}: with groups and near copies kept together, the split leaves no {} part", source_->name(),
+           divided.test ? "validation" : "test");
+  }
   return divided;
 }
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "hfm/data/split.h"
 #include "hfm/measure/precision_recall.h"
 #include "hfm/sweep/experiment.h"
-#include "hfm/sweep/split.h"
 #include "hfm/synth/clutter.h"
 #include "hfm/train/train.h"
 
@@ -45,6 +45,7 @@ class ImageExperiment : public Experiment {
  private:
   static ViewSettings without_distortion();
   SharedSource open_clutter(Inputs& inputs, const std::string& name, const std::string& section, ViewSettings& views);
+  Groups groups_of(const Trial& trial, const Source& used) const;
   void check_split(Inputs& inputs) const;
   SharedSource stored_views(const Trial& trial, const Source* part, size_t count, const InputSettings& input) const;
 

@@ -147,7 +147,8 @@ TrainResult train_classifier(const Context& context, const SharedSource& source,
   result.used = training.images.size();
 
   // The profiles never see the held-out images either, whether or not there is an estimate to make.
-  const std::vector<bool> held_out = choose_held_out(training, *source, recipe.head.holdout, model.seed);
+  const std::vector<bool> held_out =
+      choose_held_out(training.classes, training.groups, recipe.head.holdout, model.seed);
   std::vector<int> learn_from(source->size(), -1);
   for (size_t image = 0; image < held_out.size(); ++image) {
     if (!held_out[image]) learn_from[training.indices[image]] = training.classes[image];

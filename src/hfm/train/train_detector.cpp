@@ -56,7 +56,8 @@ size_t hold_out(Material& material, const Source& source, double share, uint64_t
     training.images.push_back(std::move(exemplar.image));
     training.indices.push_back(exemplar.origin);
   }
-  const std::vector<bool> held = choose_held_out(training, source, share, seed);
+  const Groups groups = group_images(training.images, training.classes, group_names(source, training.indices));
+  const std::vector<bool> held = choose_held_out(training.classes, groups, share, seed);
   for (size_t index = 0; index < held.size(); ++index) {
     material.exemplars[index].image = std::move(training.images[index]);
     material.exemplars[index].held_out = held[index];

@@ -1,9 +1,6 @@
 #include "hfm/train/train_images.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <numeric>
 
 #include "hfm/base/digest.h"
 #include "hfm/model/stage.h"
@@ -67,30 +64,6 @@ std::vector<Image> unpacked_images(const Bundle& bundle, Shape shape) {
   return images;
 }
 
-/// The images that a split must not divide, in the order of their first members.
-std::vector<std::vector<size_t>> inseparable_sets(const TrainingImages& training, const Source& source) {
-  std::vector<size_t> leader(training.images.size());
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto first_of = [&leader](size_t image) {
-    while (leader[image] != image) image = leader[image] = leader[leader[image]];
-    return image;
-  };
-  std::map<std::string, size_t> first_with;
-  const auto join = [&](const std::string& trait, size_t image) {
-    const size_t one = first_of(image), other = first_of(first_with.try_emplace(trait, image).first->second);
-    leader[std::max(one, other)] = std::min(one, other);
-  };
-  for (size_t image = 0; image < leader.size(); ++image) {
-    const auto& [shape, pixels, mask, behind] = training.images[image];
-    join("pixels " + Digest().add(pixels.data(), pixels.size()).add(mask.data(), mask.size()).hex(), image);
-    if (const std::string name = source.group(training.indices[image]); !name.empty()) join("group " + name, image);
-  }
-  std::vector<std::vector<size_t>> sets(leader.size());
-  for (size_t image = 0; image < leader.size(); ++image) sets[first_of(image)].push_back(image);
-  std::erase_if(sets, [](const std::vector<size_t>& set) { return set.empty(); });
-  return sets;
-}
-
 }  // namespace
 
 TrainingImages read_training_images(const Context& context, const Source& source, std::span<const int> class_of_image,
@@ -133,31 +106,8 @@ TrainingImages read_training_images(const Context& context, const Source& source
     training.indices.push_back(wanted[place]);
     training.classes.push_back(class_of_image[wanted[place]]);
   }
+  training.groups = group_images(training.images, training.classes, group_names(source, training.indices));
   return training;
-}
-
-std::vector<bool> choose_held_out(const TrainingImages& training, const Source& source, double share, uint64_t seed) {
-  constexpr double kEnough = 4000;
-  std::vector<bool> held(training.images.size());
-  if (share == 0 || held.empty()) return held;
-  share = std::min(share, kEnough / double(held.size()));
-  std::map<int, size_t> total, taken;
-  for (const int label : training.classes) ++total[label];
-  std::vector<std::vector<size_t>> sets = inseparable_sets(training, source);
-  Random(seed, "held out").shuffle(sets);
-  for (const std::vector<size_t>& set : sets) {
-    std::map<int, size_t> members;
-    for (const size_t image : set) ++members[training.classes[image]];
-    const bool fits = std::ranges::all_of(members, [&](const auto& member) {
-      const auto [label, count] = member;
-      const double quota = std::max(1.0, std::round(share * double(total[label])));
-      return double(taken[label]) < quota && 2 * (taken[label] + count) <= total[label];
-    });
-    if (!fits) continue;
-    for (const auto& [label, count] : members) taken[label] += count;
-    for (const size_t image : set) held[image] = true;
-  }
-  return held;
 }
 
 }  // namespace hfm

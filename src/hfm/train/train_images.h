@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hfm/arrays/store.h"
-#include "hfm/data/source.h"
+#include "hfm/data/split.h"
 #include "hfm/synth/view_settings.h"
 
 namespace hfm {
@@ -15,6 +15,7 @@ struct TrainingImages {
   std::vector<Image> images;
   std::vector<size_t> indices;  ///< Each one's place in the source, rising.
   std::vector<int> classes;
+  Groups groups;
   std::vector<Unreadable> unreadable;
   std::string key;  ///< Changes whenever they do.
 };
@@ -23,9 +24,5 @@ struct TrainingImages {
 /// and all get the whole. Collective.
 TrainingImages read_training_images(const Context& context, const Source& source, std::span<const int> class_of_image,
                                     const InputSettings& input, const ViewSettings& views, uint64_t seed, Store* store);
-
-/// Marks about `share` of each class's images, and a few thousand in all at most, to be left out of a trial fit.
-/// Images of one group, and equal ones, stay together, and each class keeps some.
-std::vector<bool> choose_held_out(const TrainingImages& training, const Source& source, double share, uint64_t seed);
 
 }  // namespace hfm
