@@ -39,7 +39,7 @@ struct BlockWork {
 
 HWY_INLINE Reals least_to_fire(Contest contest, Reals best) {
   const Reals bar = best * reals(contest.gamma) + reals(contest.floor);
-  return hn::IfThenElse(best > reals(0), bar, reals(std::numeric_limits<float>::infinity()));
+  return contest.graded ? bar : hn::IfThenElse(best > reals(0), bar, reals(std::numeric_limits<float>::infinity()));
 }
 
 /// Writes the bits of a group. The first profiles' responses are `held`, and the rest stored.

@@ -185,11 +185,16 @@ void store_planes(const Correlation& plan, SimpleCells<kSpots>& cells, Range gro
     if (plan.filters->cell == Cell::linear && !plan.contest.held) return cells.respond_into(planes);
     cells.respond_all();
     std::array<Reals, kSpots> least{};
-    unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(plan.contest, cells.best(spot)); });
+    const Contest contest = plan.contest;
+    unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(contest, cells.best(spot)); });
     for (size_t profile = 0; profile < size_t(plan.filters->count); ++profile) {
       unrolled<kSpots>([&](size_t spot) {
         Reals value = cells.response(profile, spot);
-        if (plan.contest.held) value = hn::IfThenElseZero(value >= least[spot], reals(1));
+        if (contest.graded) {
+          value = hn::Max(value - least[spot], reals(0));
+        } else if (contest.held) {
+          value = hn::IfThenElseZero(value >= least[spot], reals(1));
+        }
         hn::Store(value, RealTag(), planes + profile * plan.plane_size + cells.out(spot));
       });
     }

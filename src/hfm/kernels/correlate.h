@@ -13,12 +13,16 @@ struct PlaneView {
   const uint8_t* data = nullptr;
   Shape shape;
   size_t row_stride = 0, plane_stride = 0;
+
+  /// Planes with no gaps.
+  static PlaneView of(const uint8_t* data, Shape shape) { return {data, shape, size_t(shape.width), shape.plane_cells()}; }
 };
 
 /// Winner-takes-most: a cell fires if the best response M is above 0, and its own is at least γM + `floor`.
 struct Contest {
   bool held = false;
   float gamma = 0, floor = 0;
+  bool graded = false;  ///< A cell gives what its response has above that bar, in place of a bit.
 };
 
 /// How filters run over a rectangle of positions.
@@ -60,7 +64,7 @@ void pack_sheets(const Correlation& plan, const PlaneView& input, int top, int l
 
 /// Planes of 16-bit words, each with the bits of 16 profiles that say which cells fire.
 void correlate_to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits);
-/// A plane for each profile: its responses, or after a contest 1 and 0.
+/// A plane for each profile: its responses, or what a contest makes of them.
 void correlate_to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes);
 /// Raises each profile's entry in `maxima` to its largest response. There is no contest.
 void correlate_to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima);

@@ -8,7 +8,7 @@
 
 namespace hfm {
 
-enum class Cell { linear, abs, normalized, rbf };
+enum class Cell { linear, abs, normalized, rbf, cosine, pearson };
 
 /// Profiles in integers, laid out for the correlation kernel.
 struct Filters {

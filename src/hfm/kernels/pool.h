@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "hfm/base/features.h"
@@ -15,7 +16,7 @@ constexpr size_t kPlanesAtOnce = 4;
 /// Which simple cells each complex cell pools, along one axis.
 struct PoolAxis {
   std::vector<Range> spans;
-  std::vector<std::vector<double>> weights;  ///< For Gaussian pooling: one for each cell of each span.
+  std::vector<std::vector<double>> weights;  ///< Unless it takes maxima: one for each cell of each span.
 };
 
 /// Where a pooling reads and writes. The strides count cells.
@@ -78,7 +79,8 @@ void pool_bits_across_planes(const BitPooling& plan, const uint16_t* bits, PoolS
 
 /// The same pooling for responses, in floats.
 struct RealPooling {
-  RealPooling(const PoolAxis& rows, const PoolAxis& columns, double sigma, int input_width);
+  /// Without `sigma` it gives the plain weighted sums, with no tanh.
+  RealPooling(const PoolAxis& rows, const PoolAxis& columns, std::optional<double> sigma, int input_width);
 
   /// One vector of a row's outputs: the sum of `steps` vectors of inputs, `pitch` apart, times their weights.
   struct Stretch {
@@ -86,6 +88,7 @@ struct RealPooling {
   };
 
   size_t width, in_width;
+  bool with_tanh;
   std::vector<Range> row_spans;
   std::vector<float> row_weights;
   std::vector<Stretch> stretches;

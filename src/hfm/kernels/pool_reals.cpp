@@ -111,7 +111,12 @@ HWY_FLATTEN void gauss_over_reals(const RealPooling& plan, const float* in, Pool
     std::fill_n(column_sums + count * height * stride, plan.margin, 0);
     sum_rows<count>(plan, column_sums, stride, sums_size, sums);
     for (size_t plane = first; plane < std::min(first + count, planes.end); ++plane) {
-      map_cells<kTanhAtOnce * kLanes>(sums + (plane - first) * sums_size, cells, out + plane * strides.out_plane,
+      const float* const pooled = sums + (plane - first) * sums_size;
+      if (!plan.with_tanh) {
+        std::copy_n(pooled, cells, out + plane * strides.out_plane);
+        continue;
+      }
+      map_cells<kTanhAtOnce * kLanes>(pooled, cells, out + plane * strides.out_plane,
                                       [](const float* run, float* to) { tanh_of_run(run, to); });
     }
   });

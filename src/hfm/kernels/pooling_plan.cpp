@@ -134,8 +134,8 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
   }
 }
 
-RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, double sigma, int input_width)
-    : width(column_axis.spans.size()), in_width(size_t(input_width)), row_spans(row_axis.spans) {
+RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, std::optional<double> sigma, int input_width)
+    : width(column_axis.spans.size()), in_width(size_t(input_width)), with_tanh(sigma.has_value()), row_spans(row_axis.spans) {
   for (const std::vector<double>& weights : row_axis.weights) {
     for (const double weight : weights) row_weights.push_back(float(weight));
   }
@@ -151,7 +151,7 @@ RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, 
     for (size_t lane = 0; lane < spans.size(); ++lane) {
       auto step = size_t(int(spans[lane].begin) - stretch.pitch * int(lane) - stretch.start);
       for (const double weight : column_axis.weights[first + lane]) {
-        column_weights[table + step++ * lanes + lane] = float(weight / gauss_norm(sigma));
+        column_weights[table + step++ * lanes + lane] = float(sigma ? weight / gauss_norm(*sigma) : weight);
       }
     }
   }

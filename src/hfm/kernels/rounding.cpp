@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "hfm/base/error.h"
+
 namespace hfm {
 namespace {
 
@@ -34,6 +36,15 @@ bool has_levels(std::span<const float> profile, double largest, double levels) {
 }
 
 }  // namespace
+
+double largest_weight(std::span<const float> profile) {
+  float largest = 1e-30F;
+  for (const float weight : profile) {
+    if (!std::isfinite(weight)) refuse("a profile holds a weight that is not a number");
+    largest = std::max(largest, std::abs(weight));
+  }
+  return largest;
+}
 
 std::vector<int> round_profile(Shape shape, std::span<float> profile, double largest, double levels) {
   const double step = largest / levels;

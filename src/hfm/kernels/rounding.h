@@ -7,6 +7,9 @@
 
 namespace hfm {
 
+/// The largest magnitude, which is never quite 0. Refuses a weight that is not a number.
+double largest_weight(std::span<const float> profile);
+
 /// Rounds a profile in place, to whole steps of `largest` ÷ `levels`, and returns the counts of steps.
 /// The sum of each plane stays as near as it can: a profile of zero mean then still ignores flat areas.
 std::vector<int> round_profile(Shape shape, std::span<float> profile, double largest, double levels);

@@ -9,8 +9,8 @@
 
 namespace hfm {
 
-/// The profiles of a layer on top of `below`, a bank for each of its sizes. `input` is the last layer of `below` for
-/// `learn.images` views; it needs no rows unless `learns_from_input(layer)`. Only NMFSC uses `group`.
+/// The profiles of a layer on top of `below`, a bank for each of its sizes. `input` is the layer that it reads, for
+/// `learn.images` views; it needs no rows unless `learns_from_input(layer)`. Only NMFSC and k-means use `group`.
 std::vector<Profiles> learn_banks(const Network& below, const LayerSettings& layer, const LearnSettings& learn,
                                   const Features& input, uint64_t seed, const Group& group = {});
 

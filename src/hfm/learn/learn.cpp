@@ -7,13 +7,13 @@
 
 #include "hfm/base/error.h"
 #include "hfm/base/vectors.h"
+#include "hfm/learn/kmeans.h"
 #include "hfm/learn/nmfsc.h"
+#include "hfm/learn/patches.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
-
-constexpr int kTriesForPatch = 10;
 
 /// The runs of a patch that each lose their mean: its planes, or all of it where a plane has but one cell.
 size_t centred_run(Shape patch) { return patch.plane_cells() > 1 ? patch.plane_cells() : patch.cells(); }
@@ -46,37 +46,32 @@ void draw_gabor_profile(Shape shape, double angle, Phase phase, bool tinted, flo
   }
 }
 
-/// Cuts a random patch and removes its means. Returns false if that leaves nothing.
-template <class Cell>
-bool cut_patch(const Features& input, Shape patch, Random& random, float* out) {
-  const Shape whole = input.shape;
-  const auto* cells = reinterpret_cast<const Cell*>(input.row(random.below(input.rows)));
-  const auto corner = [&](int extent) {
-    return extent < patch.width ? (extent - patch.width) / 2 : int(random.below(size_t(extent - patch.width) + 1));
-  };
-  const int left = corner(whole.width), top = corner(whole.height);
-  float* next = out;
-  for (int plane = 0; plane < patch.planes; ++plane, cells += whole.plane_cells()) {
-    for (int y = top; y < top + patch.height; ++y) {
-      for (int x = left; x < left + patch.width; ++x) {
-        const bool inside = y >= 0 && y < whole.height && x >= 0 && x < whole.width;
-        *next++ = inside ? float(cells[size_t(y) * size_t(whole.width) + size_t(x)]) : 0;
-      }
-    }
+/// Central differences along a direction, in every input plane. They are sharper than any Gabor profile.
+void draw_gradient_profile(Shape shape, double angle, float* profile) {
+  for (int plane = 0; plane < shape.planes; ++plane, profile += shape.plane_cells()) {
+    profile[5] = float(std::cos(angle));
+    profile[7] = float(std::sin(angle));
+    profile[3] = -profile[5];
+    profile[1] = -profile[7];
   }
-  for (float* run = out; run < next; run += centred_run(patch)) remove_mean({run, centred_run(patch)});
-  return std::any_of(out, next, [](float value) { return value != 0; });
+}
+
+/// Cuts a random patch and removes its means. Returns false if that leaves nothing.
+bool cut_centred_patch(const Features& input, Shape patch, Random& random, float* out) {
+  cut_random_patch(input, patch, random, out);
+  float* const end = out + patch.cells();
+  for (float* run = out; run < end; run += centred_run(patch)) remove_mean({run, centred_run(patch)});
+  return std::any_of(out, end, [](float value) { return value != 0; });
 }
 
 /// A row for each patch: its positive parts (ON), then its negative ones (OFF), scaled to a maximum of 1.
 /// Flat patches teach nothing, so they are drawn again. There are no rows if all are flat.
 Features on_off_patches(const Features& input, Shape patch, size_t count, Random& random) {
   if (input.rows == 0) return {};
-  const auto cut = input.encoding == Encoding::real ? cut_patch<float> : cut_patch<uint8_t>;
   const size_t cells = patch.cells();
   std::vector<float> patches(cells * count);
   for (size_t index = 0; index < count; ++index) {
-    for (int tries = 1; !cut(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;) ++tries;
+    for (int tries = 1; !cut_centred_patch(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;) ++tries;
   }
   float largest = 0;
   for (const float value : patches) largest = std::max(largest, std::abs(value));
@@ -118,7 +113,11 @@ void factor_profiles(const Group& group, const Features& input, int number, cons
 }  // namespace
 
 bool learns_from_input(const LayerSettings& layer) {
-  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint;
+  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint || layer.profiles == ProfileKind::kmeans;
+}
+
+bool ranks_divide_learning(const LayerSettings& layer) {
+  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::kmeans;
 }
 
 Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSettings& learn, const Features& input,
@@ -132,7 +131,9 @@ Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSetti
     require_memory(4.0 * double(shape.cells()) * layer.planes, fmt::format("layer {}", number),
                    fmt::format("lower layer{0}.planes or layer{0}.size", number));
   });
+  if (layer.profiles == ProfileKind::kmeans) return kmeans_profiles(layer, number, learn, input, seed, group);
   Profiles profiles(layer.planes, shape);
+  const bool over_pixels = layer.source(number) == 0;
   Random random(seed, "profiles", uint64_t(number));
   if (layer.profiles == ProfileKind::nmfsc) factor_profiles(group, input, number, learn, random, profiles);
   for (int index = 0; index < profiles.count; ++index) {
@@ -141,10 +142,13 @@ Profiles learn_profiles(const LayerSettings& layer, int number, const LearnSetti
       // A linear cell tells an edge from its opposite, so edges then go round the whole circle.
       const bool signed_edges = learn.phase == Phase::odd && layer.cell == Cell::linear;
       const double angle = (signed_edges ? 2 : 1) * std::numbers::pi * index / profiles.count;
-      draw_gabor_profile(shape, angle, learn.phase, signed_edges && number == 1 && shape.planes == 3, profile.data());
+      draw_gabor_profile(shape, angle, learn.phase, signed_edges && over_pixels && shape.planes == 3, profile.data());
+    }
+    if (layer.profiles == ProfileKind::gradient) {
+      draw_gradient_profile(shape, 2 * std::numbers::pi * index / profiles.count, profile.data());
     }
     // Otherwise flat bright areas would fire.
-    if (number == 1) remove_mean(profile);
+    if (over_pixels) remove_mean(profile);
     // Random profiles start as 0, and so does a component for which NMFSC found no use.
     while (!to_unit_norm(profile)) draw_random_profile(shape, random, profile.data());
   }

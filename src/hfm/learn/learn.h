@@ -12,6 +12,8 @@ namespace hfm {
 
 /// Whether the layer's profiles depend on its input. If not, `learn_profiles` needs only its shape, and no rows.
 bool learns_from_input(const LayerSettings& layer);
+/// Whether that is work enough for the ranks to divide.
+bool ranks_divide_learning(const LayerSettings& layer);
 
 /// The profiles of layer `number` (from 1), given its input for `learn.images` views, in any encoding.
 /// Collective, with the same arguments on every rank. It gives the same bytes for any numbers of ranks and threads.

@@ -63,7 +63,7 @@ void Recipe::apply(const std::vector<Assignment>& assignments) {
 }
 
 void Recipe::check() const {
-  for (size_t i = 0; i < layers.size(); ++i) layers[i].check(fmt::format("layer{}", i + 1));
+  for (size_t i = 0; i < layers.size(); ++i) layers[i].check(int(i) + 1);
   if (head.layer > int(layers.size())) refuse("head.layer is {}, but there are {} layers", head.layer, layers.size());
 }
 

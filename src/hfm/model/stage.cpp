@@ -1,5 +1,7 @@
 #include "hfm/model/stage.h"
 
+#include <algorithm>
+
 #include "hfm/base/digest.h"
 #include "hfm/base/version.h"
 
@@ -23,7 +25,8 @@ std::string layer_key(const Network& network, int layer) {
   const Shape input = network.shape(0);
   Digest digest;
   digest.add(input.planes).add(input.height).add(input.width);
-  for (int number = 1; number <= layer; ++number) {
+  digest.add(layer);
+  for (int number = 1; number <= std::min(layer, network.depth()); ++number) {
     digest.add(settings_key(network.settings(number)));
     for (const Profiles& bank : network.banks(number)) {
       digest.add(bank.weights.data(), bank.weights.size() * sizeof(float));

@@ -9,7 +9,8 @@ LayerAxis::LayerAxis(const LayerSettings& settings, int profile_size, int inputs
       sigma_(settings.sigma),
       profile_size_(profile_size),
       border_(settings.padded ? profile_size / 2 : 0) {
-  if (pooling_ == Pooling::none || pooling_ == Pooling::global_max) return;
+  if (pooling_ == Pooling::grids) grid_ = settings.grid_sides().back();
+  if (pooling_ != Pooling::gaussian && pooling_ != Pooling::max) return;
   whole_pools_only_ = pooling_ == Pooling::max && wanted == 0;
   if (whole_pools_only_) {
     cells_out_ = 1000;
@@ -23,7 +24,7 @@ LayerAxis::LayerAxis(const LayerSettings& settings, int profile_size, int inputs
 
 int LayerAxis::outputs(int inputs) const {
   const int cells = simple_cells(inputs);
-  if (pooling_ == Pooling::global_max) return std::min(cells, 1);
+  if (pooling_ == Pooling::global_max || pooling_ == Pooling::grids) return std::min(cells, 1);
   if (whole_pools_only_) return cells < pool_ ? 0 : int((cells - pool_) * cells_out_ / cells_in_) + 1;
   return int(divide_up(cells * cells_out_, cells_in_));
 }
@@ -31,6 +32,12 @@ int LayerAxis::outputs(int inputs) const {
 Range LayerAxis::span(size_t output, int inputs) const {
   const auto cells = int64_t{simple_cells(inputs)};
   if (pooling_ == Pooling::global_max) return {0, size_t(cells)};
+  if (pooling_ == Pooling::grids) {
+    // From the middle of the grid's cell before to that of the cell after, and at least one cell.
+    const auto middle = [&](int64_t index) { return std::clamp<int64_t>(((2 * index + 1) * cells + grid_) / (2 * int64_t{grid_}), 0, cells); };
+    const int64_t begin = std::min(middle(int64_t(output) - 1), cells - 1);
+    return {size_t(begin), size_t(std::max(middle(int64_t(output) + 1), begin + 1))};
+  }
   const int64_t whole = int64_t(output) * cells_in_ / cells_out_;
   int64_t begin = whole;
   int64_t end = whole + pool_;
@@ -42,6 +49,17 @@ Range LayerAxis::span(size_t output, int inputs) const {
   }
   begin = std::clamp<int64_t>(begin, 0, cells);
   return {size_t(begin), size_t(std::clamp(end, begin, cells))};
+}
+
+double LayerAxis::weight(size_t output, size_t cell, int inputs) const {
+  if (pooling_ == Pooling::grids) {
+    // A cell is shared between the two nearest of the grid, so that a small shift changes little.
+    const double place = std::clamp((double(cell) + 0.5) * grid_ / simple_cells(inputs), 0.5, grid_ - 0.5);
+    return std::max(1 - std::abs(place - 0.5 - double(output)), 1e-9);
+  }
+  if (pooling_ != Pooling::gaussian) return 1;
+  const double offset = double(int64_t(cell) * cells_out_ - int64_t(output) * cells_in_) / double(cells_out_);
+  return std::exp(-offset * offset / (2 * sigma_ * sigma_));
 }
 
 Range LayerAxis::pooled_by(Range outputs, int inputs) const {
@@ -60,12 +78,9 @@ PoolAxis LayerAxis::pooling(Range outputs, int inputs) const {
   for (size_t output = outputs.begin; output < outputs.end; ++output) {
     const Range cells = span(output, inputs);
     axis.spans.push_back({cells.begin - origin, cells.end - origin});
-    if (pooling_ != Pooling::gaussian) continue;
+    if (pooling_ == Pooling::max) continue;
     std::vector<double>& weights = axis.weights.emplace_back();
-    for (size_t cell = cells.begin; cell < cells.end; ++cell) {
-      const double offset = double(int64_t(cell) * cells_out_ - int64_t(output) * cells_in_) / double(cells_out_);
-      weights.push_back(std::exp(-offset * offset / (2 * sigma_ * sigma_)));
-    }
+    for (size_t cell = cells.begin; cell < cells.end; ++cell) weights.push_back(weight(output, cell, inputs));
   }
   return axis;
 }

@@ -13,6 +13,10 @@ namespace hfm {
 struct Window {
   int x = 0, y = 0, width = 0, height = 0;
 
+  static Window of(Range columns, Range rows) {
+    return {int(columns.begin), int(rows.begin), int(columns.size()), int(rows.size())};
+  }
+  bool operator==(const Window&) const = default;
   Range columns() const { return {size_t(x), size_t(x + width)}; }
   Range rows() const { return {size_t(y), size_t(y + height)}; }
 };
@@ -40,12 +44,13 @@ class LayerAxis {
 
  private:
   Range span(size_t output, int inputs) const;
+  double weight(size_t output, size_t cell, int inputs) const;
 
   Pooling pooling_ = Pooling::none;
   double sigma_ = 0;
   int profile_size_ = 1, border_ = 0;
   int64_t cells_in_ = 1, cells_out_ = 1;  ///< The ratio as a fraction, so that positions are exact.
-  int pool_ = 1;
+  int pool_ = 1, grid_ = 1;
   bool whole_pools_only_ = false;
 };
 

@@ -1,20 +1,30 @@
 #include "hfm/network/layer.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "hfm/base/error.h"
+#include "hfm/network/pixel_input.h"
 
 namespace hfm {
 
-Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from)
-    : name(std::move(layer_name)), settings(layer_settings), profiles(std::move(weights)), input(std::move(from)) {
-  const Window largest = input.scales.front();
+Layer::Layer(int number, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from)
+    : name(fmt::format("layer{}", number)), source(layer_settings.source(number)), settings(layer_settings), profiles(std::move(weights)), input(std::move(from)) {
+  // Below this many planes, most vector lanes would idle with planes in them.
+  constexpr int kManyPlanes = 24;
+  const bool graded = settings.competition == Competition::graded;
+  if (graded && (input.encoding == Encoding::real || input.scales.size() > 1)) {
+    refuse("{} has a graded competition, so it needs pixels or activities at one scale, which layer {} does not give", name, source);
+  }
+  if (settings.pooling == Pooling::grids) grids = settings.grid_sides();
+  const Window largest = scales_read(input).front();
+  const int input_planes = reduced_shape(settings, input.shape).planes;
   int planes = 0;
   for (Profiles& bank : profiles) {
     const Shape shape = bank.shape;
-    if (bank.count < 1 || shape.cells() == 0 || shape.planes != input.shape.planes) {
+    if (bank.count < 1 || shape.cells() == 0 || shape.planes != input_planes) {
       refuse("{} has {} profiles for {} planes, but its input has {}", name, bank.count, shape.planes,
-             input.shape.planes);
+             input_planes);
     }
     if (settings.padded && (shape.height % 2 == 0 || shape.width % 2 == 0)) {
       refuse("{} is padded, so its profiles need odd sides, not {}×{}", name, shape.width, shape.height);
@@ -25,9 +35,14 @@ Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::v
           "lower {}.size",
           name, shape.width, shape.height, largest.width, largest.height, name);
     }
-    banks.push_back({Filters(shape, bank.weights, bank.bias, settings.cell, input.encoding, input.bound),
-                     LayerAxis(settings, shape.height, largest.height, settings.height),
+    Bank& added = banks.emplace_back(Bank{LayerAxis(settings, shape.height, largest.height, settings.height),
                      LayerAxis(settings, shape.width, largest.width, settings.width), planes});
+    if (graded && (bank.count >= kManyPlanes || settings.cell != Cell::linear || settings.squares ||
+                   settings.pooling != Pooling::gaussian)) {
+      added.interleaved.emplace(shape, bank.weights, bank.bias, input.encoding);
+    } else {
+      added.filters.emplace(shape, bank.weights, bank.bias, settings.cell, input.encoding, input.bound);
+    }
     planes += bank.count;
   }
   if (banks.size() != 1 && (banks.empty() || settings.pooling != Pooling::global_max)) {
@@ -42,6 +57,7 @@ Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::v
 }
 
 std::vector<Window> Layer::scales_read(const Stack& from) const {
+  if (settings.shrink > 1) return Stack::of_pixels(reduced_shape(settings, from.shape)).scales;
   if (settings.scales == 1) return from.scales;
   std::vector<Window> pyramid;
   for (int scale = 0; scale < settings.scales; ++scale) {
@@ -52,14 +68,17 @@ std::vector<Window> Layer::scales_read(const Stack& from) const {
 }
 
 Stack Layer::output_for(const Stack& from) const {
-  const bool binary = settings.competition == Competition::winner_takes_most;
-  const bool within_one = binary || settings.cell == Cell::normalized || settings.cell == Cell::rbf;
+  const bool competes = settings.competition != Competition::none;
+  const bool within_one = competes || settings.cell == Cell::normalized || settings.cell == Cell::rbf;
   const bool seven_bits =
-      settings.pooling == Pooling::max ? within_one : binary && settings.pooling != Pooling::global_max;
+      settings.pooling == Pooling::max ? within_one : competes && settings.pooling != Pooling::global_max;
   Stack to{.shape = {settings.planes, 0, 0}, .encoding = seven_bits ? Encoding::activity : Encoding::real};
-  if (!binary && settings.pooling != Pooling::gaussian) {
-    for (const Bank& bank : banks) to.bound = std::max(to.bound, bank.filters.bound);
+  if (!competes && settings.pooling != Pooling::gaussian) {
+    for (const Bank& bank : banks) to.bound = std::max(to.bound, bank.filters->bound);
   }
+
+  // Grids make a vector: grid by grid, then cell by cell, then plane by plane.
+  if (!grids.empty()) to.shape.planes *= std::inner_product(grids.begin(), grids.end(), grids.begin(), 0);
 
   const std::vector<Window> read = scales_read(from);
   const size_t joined = settings.pooling == Pooling::global_max ? read.size()
@@ -77,8 +96,8 @@ Stack Layer::output_for(const Stack& from) const {
 }
 
 Contest Layer::contest() const {
-  return {settings.competition == Competition::winner_takes_most, float(settings.gamma),
-          float((1 - settings.gamma) * settings.theta)};
+  return {settings.competition != Competition::none, float(settings.gamma),
+          float((1 - settings.gamma) * settings.theta), settings.competition == Competition::graded};
 }
 
 }  // namespace hfm

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "hfm/kernels/correlate.h"
+#include "hfm/kernels/graded.h"
 #include "hfm/network/geometry.h"
 #include "hfm/network/layer_settings.h"
 #include "hfm/network/profiles.h"
+#include "hfm/parallel/threads.h"
 
 namespace hfm {
 
@@ -24,13 +26,15 @@ struct Stack {
 struct Layer {
   /// The profiles of one size.
   struct Bank {
-    Filters filters;
     LayerAxis rows, columns;
     int first_plane = 0;
+    /// One of these: for the kernel with positions in the vector lanes, or the one with planes there.
+    std::optional<Filters> filters;
+    std::optional<InterleavedFilters> interleaved;
   };
 
-  /// Refuses profiles that do not suit the input. `name` is for messages, such as "layer2".
-  Layer(std::string name, const LayerSettings& settings, std::vector<Profiles> profiles, Stack input);
+  /// Refuses profiles that do not suit the input.
+  Layer(int number, const LayerSettings& settings, std::vector<Profiles> profiles, Stack input);
 
   /// The sizes of the scales that the simple cells read: those of `from`, or a pyramid made from it.
   std::vector<Window> scales_read(const Stack& from) const;
@@ -38,11 +42,21 @@ struct Layer {
   Stack output_for(const Stack& from) const;
   Contest contest() const;
 
-  std::string name;
+  std::string name;  ///< For messages, such as "layer2".
+  int source;        ///< The layer that it reads.
   LayerSettings settings;
   std::vector<Profiles> profiles;
   std::vector<Bank> banks;
+  std::vector<int> grids;  ///< The sides of those that it pools to, if any.
   Stack input, output;
 };
+
+/// Calls `work` with ranges that cover `count` items: one range, or with `divide` one for each thread.
+template <class Work>
+void in_shares(size_t count, bool divide, Work work) {
+  const size_t shares = divide ? std::min(count, size_t(thread_count())) : 1;
+  if (shares == 1) return work(Range{0, count});
+  parallel_for(shares, [&](size_t share) { work(share_of(count, share, shares)); });
+}
 
 }  // namespace hfm

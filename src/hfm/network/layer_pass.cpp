@@ -6,18 +6,11 @@
 
 #include "hfm/base/error.h"
 #include "hfm/image/image.h"
+#include "hfm/network/pixel_input.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
-
-/// Calls `work` with ranges that cover `count` items: one range, or with `divide` one for each thread.
-template <class Work>
-void in_shares(size_t count, bool divide, Work work) {
-  const size_t shares = divide ? std::min(count, size_t(thread_count())) : 1;
-  if (shares == 1) return work(Range{0, count});
-  parallel_for(shares, [&](size_t share) { work(share_of(count, share, shares)); });
-}
 
 PlaneView part_of(const PlaneView& whole, Window window, Encoding encoding) {
   return {whole.data + (size_t(window.y) * whole.row_stride + size_t(window.x)) * cell_bytes(encoding),
@@ -32,6 +25,10 @@ LayerPass::LayerPass(const Layer& layer, const Stack& input)
     : layer_(layer), scales_(layer.scales_read(input)), reads_{0, 0, input.shape.width, input.shape.height} {
   const Stack output = layer.output_for(input);
   shape_ = output.shape;
+  if (layer.settings.competition == Competition::graded) {
+    graded_.emplace(layer, scales_.front(), Window{0, 0, shape_.width, shape_.height});
+    return;
+  }
   if (layer.settings.pooling == Pooling::max || layer.settings.pooling == Pooling::global_max) {
     add_maxima_steps(output);
     return;
@@ -43,26 +40,31 @@ LayerPass::LayerPass(const Layer& layer, const Stack& input)
 }
 
 LayerPass::LayerPass(const Layer& layer, const Stack& input, Window wanted)
-    : layer_(layer), scales_(input.scales), shape_{layer.settings.planes, wanted.height, wanted.width} {
-  if (layer.settings.scales > 1 || layer.settings.pooling == Pooling::global_max) {
+    : layer_(layer), scales_(layer.scales_read(input)), shape_{layer.settings.planes, wanted.height, wanted.width} {
+  if (layer.settings.scales > 1 || layer.settings.pooling == Pooling::global_max || !layer.grids.empty()) {
     refuse("{} pools over the whole image or several scales, so it cannot be run over a scene", layer.name);
   }
-  add_pooled_step(0, wanted, 0);
-  const Layer::Bank& bank = layer.banks.front();
-  const Range rows = bank.rows.read_by(bank.rows.pooled_by(wanted.rows(), input.shape.height), input.shape.height);
-  const Range columns =
-      bank.columns.read_by(bank.columns.pooled_by(wanted.columns(), input.shape.width), input.shape.width);
-  reads_ = {int(columns.begin), int(rows.begin), int(columns.size()), int(rows.size())};
-  scales_ = {{0, 0, reads_.width, reads_.height}};
-  steps_.front().top -= reads_.y;
-  steps_.front().left -= reads_.x;
+  const Window from = scales_.front();
+  if (layer.settings.competition == Competition::graded) {
+    reads_ = graded_.emplace(layer, from, wanted).reads();
+  } else {
+    add_pooled_step(0, wanted, 0);
+    const Layer::Bank& bank = layer.banks.front();
+    reads_ = Window::of(bank.columns.read_by(bank.columns.pooled_by(wanted.columns(), from.width), from.width),
+                        bank.rows.read_by(bank.rows.pooled_by(wanted.rows(), from.height), from.height));
+    scales_ = {{0, 0, reads_.width, reads_.height}};
+    steps_.front().top -= reads_.y;
+    steps_.front().left -= reads_.x;
+  }
+  const int shrink = layer.settings.shrink;
+  reads_ = {reads_.x * shrink, reads_.y * shrink, reads_.width * shrink, reads_.height * shrink};
 }
 
 LayerPass::Step& LayerPass::add_step(const Layer::Bank& bank, size_t scale, Range rows, Range columns) {
-  require_memory(double(rows.size()) * double(columns.size()) * (bank.filters.count + bank.filters.shape.planes) * 4,
+  require_memory(double(rows.size()) * double(columns.size()) * (bank.filters->count + bank.filters->shape.planes) * 4,
                  layer_.name, "lower its planes or the input's size");
   return steps_.emplace_back(Step{scale,
-                                  Correlation(bank.filters, layer_.contest(), int(rows.size()), int(columns.size())),
+                                  Correlation(*bank.filters, layer_.contest(), int(rows.size()), int(columns.size())),
                                   int(rows.begin) - bank.rows.border(), int(columns.begin) - bank.columns.border()});
 }
 
@@ -150,6 +152,12 @@ void LayerPass::run_on_responses(const Step& step, const int32_t* sheets, float*
 }
 
 void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const {
+  thread_local Buffer<uint8_t> room;
+  const PlaneView reduced = reduced_pixels(layer_.settings, input, room);
+  graded_ ? graded_->run(reduced, output, divide) : run_steps(reduced, output, divide);
+}
+
+void LayerPass::run_steps(const PlaneView& input, uint8_t* output, bool divide) const {
   constexpr float kUnset = -std::numeric_limits<float>::infinity();
   const size_t cells = shape_.cells();
   const bool on_bits = steps_.front().bits.has_value();
@@ -175,7 +183,7 @@ void LayerPass::run(const PlaneView& input, uint8_t* output, bool divide) const 
     PlaneView view = part_of(input, scale, layer_.input.encoding);
     if (layer_.settings.scales > 1 && step.scale > 0) {
       if (std::exchange(shrunk_to, step.scale) != step.scale) smaller = resized(image, scale.width, scale.height);
-      view = {smaller.pixels.data(), smaller.shape, size_t(scale.width), smaller.shape.plane_cells()};
+      view = PlaneView::of(smaller.pixels.data(), smaller.shape);
     }
     pack_sheets(step.correlation, view, step.top, step.left, sheets);
     on_bits ? run_on_bits(step, sheets.data(), output, divide) : run_on_responses(step, sheets.data(), values, divide);

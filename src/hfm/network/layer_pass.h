@@ -5,6 +5,7 @@
 
 #include "hfm/kernels/correlate.h"
 #include "hfm/kernels/pool.h"
+#include "hfm/network/graded_pass.h"
 #include "hfm/network/layer.h"
 
 namespace hfm {
@@ -45,6 +46,7 @@ class LayerPass {
   Step& add_step(const Layer::Bank& bank, size_t scale, Range rows, Range columns);
   void add_pooled_step(size_t scale, Window wanted, size_t place);
   void add_maxima_steps(const Stack& output);
+  void run_steps(const PlaneView& input, uint8_t* output, bool divide) const;
   void run_on_bits(const Step& step, const int32_t* sheets, uint8_t* output, bool divide) const;
   void run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const;
 
@@ -53,6 +55,7 @@ class LayerPass {
   Window reads_;
   Shape shape_;
   std::vector<Step> steps_;
+  std::optional<GradedPass> graded_;  ///< In place of the steps.
 };
 
 }  // namespace hfm

@@ -1,25 +1,13 @@
 #include "hfm/network/network.h"
 
-#include <array>
+#include <algorithm>
+#include <numeric>
 
-#include "hfm/network/layer_pass.h"
+#include "hfm/network/passes.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
-
-PlaneView view_of(const uint8_t* data, Shape shape) { return {data, shape, size_t(shape.width), shape.plane_cells()}; }
-
-/// Takes one image through the passes. What lies between them stays in cache.
-void run_passes(const std::vector<LayerPass>& passes, PlaneView input, uint8_t* output, bool divide) {
-  thread_local std::array<Buffer<uint8_t>, 2> between;
-  for (size_t i = 0; i + 1 < passes.size(); ++i) {
-    uint8_t* const planes = at_least(between[i % 2], passes[i].output_shape().cells() * sizeof(float));
-    passes[i].run(input, planes, divide);
-    input = view_of(planes, passes[i].output_shape());
-  }
-  passes.back().run(input, output, divide);
-}
 
 /// Calls `work` for a few rows at a time. It says whether the threads are left to divide each image's planes.
 void in_chunks(size_t rows, size_t row_bytes, const std::function<void(Range, bool divide)>& work) {
@@ -43,8 +31,34 @@ void Network::add_layer(const LayerSettings& settings, const Profiles& profiles)
 }
 
 void Network::add_layer(const LayerSettings& settings, std::vector<Profiles> banks) {
-  layers_.push_back(std::make_shared<const Layer>(fmt::format("layer{}", depth() + 1), settings, std::move(banks),
-                                                  layers_.empty() ? Stack::of_pixels(input_) : layers_.back()->output));
+  const int number = depth() + 1, source = settings.source(number);
+  layers_.push_back(std::make_shared<const Layer>(number, settings, std::move(banks),
+                                                  source == 0 ? Stack::of_pixels(input_) : layer_at(source).output));
+}
+
+std::vector<int> Network::path_ends() const {
+  std::vector<int> ends(layers_.size());
+  std::iota(ends.begin(), ends.end(), 1);
+  for (const auto& layer : layers_) std::erase(ends, layer->source);
+  return ends;
+}
+
+std::vector<int> Network::path_to(int layer) const {
+  std::vector<int> path;
+  for (; layer != 0; layer = layer_at(layer).source) path.insert(path.begin(), layer);
+  return path;
+}
+
+std::vector<size_t> Network::blocks(int layer) const {
+  std::vector<size_t> sizes;
+  for (const int end : is_joined(layer) ? path_ends() : std::vector{layer}) {
+    if (end == 0 || layer_at(end).grids.empty()) {
+      sizes.push_back(shape(end).cells());
+      continue;
+    }
+    for (const int side : layer_at(end).grids) sizes.push_back(size_t(side) * size_t(side) * size_t(settings(end).planes));
+  }
+  return sizes;
 }
 
 Network Network::first(int layers) const {
@@ -58,24 +72,30 @@ const Layer& Network::layer_at(int layer) const {
   return *layers_[size_t(layer - 1)];
 }
 
-Shape Network::shape(int layer) const { return layer == 0 ? input_ : layer_at(layer).output.shape; }
+Shape Network::shape(int layer) const {
+  if (!is_joined(layer)) return layer == 0 ? input_ : layer_at(layer).output.shape;
+  const std::vector<size_t> sizes = blocks(layer);
+  const size_t cells = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
+  if (cells > size_t(INT32_MAX)) refuse("the paths end in {} cells, which is too many to join", cells);
+  return {int(cells), 1, 1};
+}
 
 std::vector<Window> Network::scales(int layer) const {
-  return layer == 0 ? Stack::of_pixels(input_).scales : layer_at(layer).output.scales;
+  return layer == 0 || is_joined(layer) ? Stack::of_pixels(shape(layer)).scales : layer_at(layer).output.scales;
 }
 
-Encoding Network::encoding(int layer) const { return layer == 0 ? Encoding::pixel : layer_at(layer).output.encoding; }
+Encoding Network::encoding(int layer) const {
+  if (!is_joined(layer)) return layer == 0 ? Encoding::pixel : layer_at(layer).output.encoding;
+  const std::vector<int> ends = path_ends();
+  for (const int end : ends) {
+    if (encoding(end) == encoding(ends.front())) continue;
+    refuse("paths end in layers {} and {}, but activities cannot be joined with floats", ends.front(), end);
+  }
+  return encoding(ends.front());
+}
+
 const LayerSettings& Network::settings(int layer) const { return layer_at(layer).settings; }
 const std::vector<Profiles>& Network::banks(int layer) const { return layer_at(layer).profiles; }
-
-std::vector<LayerPass> Network::passes_for(const Features& input, int from, int to) const {
-  if (input.shape != shape(from) || input.encoding != encoding(from) || from > to) {
-    fail("these planes are not those of layer {}", from);
-  }
-  std::vector<LayerPass> passes;
-  for (int layer = from + 1; layer <= to; ++layer) passes.emplace_back(layer_at(layer), layer_at(layer).input);
-  return passes;
-}
 
 Features Network::forward(const Features& input, int from, int to) const {
   if (from == to) return input;
@@ -83,10 +103,10 @@ Features Network::forward(const Features& input, int from, int to) const {
                  fmt::format("layer {} of {} images", to, input.rows), "use fewer views, planes or cells");
   Features output(shape(to), encoding(to), input.rows);
   if (input.rows == 0) return output;
-  const std::vector<LayerPass> passes = passes_for(input, from, to);
+  const Passes passes(*this, input, from, to);
   in_chunks(input.rows, output.row_bytes(), [&](Range rows, bool divide) {
     for (size_t row = rows.begin; row < rows.end; ++row) {
-      run_passes(passes, view_of(input.row(row), input.shape), output.row(row), divide);
+      passes.run(PlaneView::of(input.row(row), input.shape), output.row(row), divide);
     }
   });
   return output;
@@ -96,29 +116,29 @@ void Network::stream(const Features& input, int from, int to,
                      const std::function<void(Range rows, const uint8_t* cells)>& take) const {
   if (input.rows == 0) return;
   if (from == to) return take({0, input.rows}, input.row(0));
-  const std::vector<LayerPass> passes = passes_for(input, from, to);
+  const Passes passes(*this, input, from, to);
   const size_t row_bytes = shape(to).cells() * cell_bytes(encoding(to));
   std::vector<Buffer<uint8_t>> buffers(static_cast<size_t>(thread_count()));
   in_chunks(input.rows, row_bytes, [&](Range rows, bool divide) {
     Buffer<uint8_t>& cells = buffers[divide ? 0 : size_t(thread_index())];
     cells.resize(rows.size() * row_bytes);
     for (size_t row = rows.begin; row < rows.end; ++row) {
-      run_passes(passes, view_of(input.row(row), input.shape), &cells[(row - rows.begin) * row_bytes], divide);
+      passes.run(PlaneView::of(input.row(row), input.shape), &cells[(row - rows.begin) * row_bytes], divide);
     }
     take(rows, cells.data());
   });
 }
 
-Shape Network::scene_shape(Shape scene, int layer) const {
+Stack Network::scene_stack(Shape scene, int layer) const {
   Stack stack = Stack::of_pixels(scene);
-  for (int next = 1; next <= layer; ++next) stack = layer_at(next).output_for(stack);
-  return stack.shape;
+  for (const int next : path_to(layer)) stack = layer_at(next).output_for(stack);
+  return stack;
 }
 
+Shape Network::scene_shape(Shape scene, int layer) const { return scene_stack(scene, layer).shape; }
+
 Features Network::forward_scene(const uint8_t* pixels, Shape scene, int layer, Window window) const {
-  std::vector<Stack> stacks{Stack::of_pixels(scene)};
-  for (int next = 1; next <= layer; ++next) stacks.push_back(layer_at(next).output_for(stacks.back()));
-  const Shape whole = stacks.back().shape;
+  const Shape whole = scene_shape(scene, layer);
   Features output({whole.planes, window.height, window.width}, encoding(layer), 1);
   if (output.bytes.empty()) return output;
   if (scene.planes != input_.planes || window.x < 0 || window.y < 0 || window.x + window.width > whole.width ||
@@ -126,19 +146,13 @@ Features Network::forward_scene(const uint8_t* pixels, Shape scene, int layer, W
     fail("the window lies outside the planes of layer {}", layer);
   }
 
-  // Each layer's window follows from what the next one reads.
-  std::vector<LayerPass> backwards;
-  for (int next = layer; next >= 1; --next) {
-    window = backwards.emplace_back(layer_at(next), stacks[size_t(next - 1)], window).reads();
-  }
+  const Passes passes(*this, scene, layer, window);
   const PlaneView view{pixels + size_t(window.y) * size_t(scene.width) + window.x,
                        {scene.planes, window.height, window.width},
                        size_t(scene.width),
                        scene.plane_cells()};
   if (layer > 0) {
-    const std::vector<LayerPass> passes(std::make_move_iterator(backwards.rbegin()),
-                                        std::make_move_iterator(backwards.rend()));
-    run_passes(passes, view, output.row(0), thread_division() != Division::images);
+    passes.run(view, output.row(0), thread_division() != Division::images);
     return output;
   }
   for (size_t row = 0; row < size_t(scene.planes) * size_t(window.height); ++row) {

@@ -13,9 +13,11 @@
 namespace hfm {
 
 struct Layer;
-class LayerPass;
+struct Stack;
 
-/// Layers, one after the other. Layer 0 is the pixels. Copies are cheap, and any thread may use one.
+/// Layers, each of which reads an earlier one. Layer 0 is the pixels. A path ends in a layer that no other reads, and
+/// where there are several, their ends are joined into one vector, which counts as the layer after the last.
+/// Copies are cheap, and any thread may use one.
 class Network {
  public:
   Network() = default;
@@ -30,6 +32,13 @@ class Network {
   Network first(int layers) const;
 
   int depth() const { return int(layers_.size()); }
+  /// The last layer, or with several paths their joined ends.
+  int output_layer() const { return depth() + (path_ends().size() > 1 ? 1 : 0); }
+  std::vector<int> path_ends() const;
+  /// The layers from the pixels, without them, up to this one.
+  std::vector<int> path_to(int layer) const;
+  /// The cells in each part of a layer that is weighed as a whole: each grid of each path.
+  std::vector<size_t> blocks(int layer) const;
   /// The planes of a layer, for an image of the input's size. Several scales lie one below the other.
   Shape shape(int layer) const;
   /// Where each scale lies in those planes. The cells beside the smaller ones are 0.
@@ -44,7 +53,7 @@ class Network {
 
   /// Takes a batch from layer `from` to layer `to`, with this rank's threads.
   Features forward(const Features& input, int from, int to) const;
-  Features forward(const Features& pixels) const { return forward(pixels, 0, depth()); }
+  Features forward(const Features& pixels) const { return forward(pixels, 0, output_layer()); }
   /// The same, but hands over a few rows at a time while they are in cache, from several threads and in any order.
   void stream(const Features& input, int from, int to,
               const std::function<void(Range rows, const uint8_t* cells)>& take) const;
@@ -61,7 +70,10 @@ class Network {
   static Network load(const Bundle& bundle, Shape input, const std::vector<LayerSettings>& layers);
 
  private:
-  std::vector<LayerPass> passes_for(const Features& input, int from, int to) const;
+  class Passes;
+
+  bool is_joined(int layer) const { return layer > depth() && layer == output_layer(); }
+  Stack scene_stack(Shape scene, int layer) const;
 
   Shape input_;
   std::vector<std::shared_ptr<const Layer>> layers_;

@@ -10,6 +10,7 @@
 #include "hfm/learn/banks.h"
 #include "hfm/learn/learn.h"
 #include "hfm/model/stage.h"
+#include "hfm/network/pixel_input.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/synth/views.h"
@@ -58,16 +59,15 @@ bool takes_theta_from_input(const LayerSettings& layer) {
 /// Collective.
 Bundle learn_layer(const Context& context, const Network& below, const LayerSettings& layer, const LearnSettings& learn,
                    const std::function<const Features&()>& views, uint64_t seed) {
-  const int depth = below.depth();
-  Features input(below.shape(depth), below.encoding(depth), 0);
+  const int number = below.depth() + 1, source = layer.source(number);
+  Features input(below.shape(source), below.encoding(source), 0);
   context.group.on_root([&] {
     if (!learns_from_input(layer) && !takes_theta_from_input(layer)) return;
     require_memory(2.0 * learn.images * double(std::max(input.row_bytes(), below.shape(0).cells())),
-                   fmt::format("learning layer {}", depth + 1), "lower learn.images");
-    input = depth == 0 ? views() : below.forward(views());
+                   fmt::format("learning layer {}", number), "lower learn.images");
+    input = below.forward(views(), 0, source);
   });
-  // Only NMFSC is work enough to divide.
-  const bool divided = layer.profiles == ProfileKind::nmfsc;
+  const bool divided = ranks_divide_learning(layer);
   std::vector<Profiles> banks;
   if (divided) {
     broadcast(context.group, input);
@@ -80,7 +80,9 @@ Bundle learn_layer(const Context& context, const Network& below, const LayerSett
       const auto& [count, shape, weights, bias] = banks[bank];
       learned.arrays[std::to_string(bank)] =
           Array::of(weights.data(), {size_t(count), size_t(shape.planes), size_t(shape.height), size_t(shape.width)});
+      if (!bias.empty()) learned.arrays["bias"] = Array::of(bias.data(), {bias.size()});
     }
+    if (source == 0 && takes_theta_from_input(layer)) input = reduced_pixels(layer, input);
     const double faint = takes_theta_from_input(layer) ? faint_response(layer, banks[0], input, seed) : 0;
     learned.arrays["faint"] = Array::of(&faint, {1});
   });
@@ -94,6 +96,10 @@ std::vector<Profiles> banks_in(const Bundle& learned, int sizes) {
     const Array& array = learned.array(std::to_string(bank), {0, 0, 0, 0});
     banks.emplace_back(int(array.shape[0]), Shape{int(array.shape[1]), int(array.shape[2]), int(array.shape[3])});
     std::ranges::copy(array.values<float>(), banks.back().weights.begin());
+  }
+  if (learned.arrays.contains("bias")) {
+    const auto bias = learned.array("bias", {0}).values<float>();
+    banks.front().bias.assign(bias.begin(), bias.end());
   }
   return banks;
 }
