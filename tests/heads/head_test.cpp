@@ -27,6 +27,19 @@ TEST(HeadRanks, EveryKindFindsPlantedClasses) {
   });
 }
 
+TEST(Head, EveryKindScoresEveryClass) {
+  for_every_head([](HeadKind kind, Encoding encoding) {
+    const auto head = fit_head(Context(), {.kind = kind}, blobs(encoding, 60, 37, 3, 6, 1), 1).head;
+    const Examples unseen = blobs(encoding, 250, 37, 3, 6, 2);
+    const Scores scores = head->scores(rows_in(unseen));
+    ASSERT_EQ(scores.values.size(), 250U * 3);
+    for (size_t row = 0; row < unseen.size(); ++row) {
+      EXPECT_EQ(scores.best(row).label, unseen.labels[row]);
+      EXPECT_GT(std::ranges::min(scores.row(row)), -2);
+    }
+  });
+}
+
 TEST(HeadIsa, AnAnswerDoesNotDependOnTheOtherRows) {
   for_every_head([](HeadKind kind, Encoding encoding) {
     const auto head = fit_head(Context(), {.kind = kind}, blobs(encoding, 60, 37, 3, 6, 1), 1).head;

@@ -7,7 +7,6 @@
 
 #include "heads/blobs.h"
 #include "hfm/base/random.h"
-#include "hfm/heads/cholesky.h"
 #include "hfm/heads/condensed.h"
 #include "hfm/heads/linear.h"
 #include "hfm/heads/normalized_cut.h"
@@ -56,38 +55,6 @@ TEST(LinearRanks, BothFormsMatchRidgeRegression) {
       expect_ridge_regression(fit_linear(world_context(), examples, 2, 0, {free.memptr(), free.n_elem}).all, x,
                               arma::conv_to<arma::mat>::from(free), 2);
     }
-  }
-}
-
-/// Other ranks' panels get values that would spoil the result.
-Panels<float> own_panels(const arma::fmat& matrix) {
-  const Group world = mpi_world();
-  Panels<float> panels(matrix.n_rows);
-  for (size_t panel = 0; panel < panels.count(); ++panel) {
-    panels.allocate(panel);
-    const Range columns = panels.columns(panel);
-    for (size_t row = columns.begin; row < panels.size; ++row) {
-      std::copy_n(matrix.colptr(row) + columns.begin, columns.size(), panels.row(panel, row));
-    }
-    if (owner_of_panel(world, panel) != world.rank()) std::ranges::fill(panels.values[panel], NAN);
-  }
-  return panels;
-}
-
-TEST(CholeskyRanks, RecoversPlantedSolutionsAndRefusesAnIndefiniteMatrix) {
-  Random random(1, "equations");
-  for (const auto& [size, sides] : {std::pair<size_t, size_t>{1, 1}, {256, 40}, {257, 2}, {1100, 101}}) {
-    arma::fmat root(size, 20), planted(size, sides);
-    for (arma::fmat* each : {&root, &planted}) each->imbue([&] { return float(random.normal()); });
-    arma::fmat matrix = root * root.t() + 10 * arma::eye<arma::fmat>(size, size), found = matrix * planted;
-    Panels<float> panels = own_panels(matrix);
-    ASSERT_TRUE(factorize(mpi_world(), panels));
-    substitute(mpi_world(), panels, found);
-    EXPECT_TRUE(arma::approx_equal(found, planted, "absdiff", 1e-3F)) << size;
-
-    matrix.back() = -1;
-    panels = own_panels(matrix);
-    EXPECT_FALSE(factorize(mpi_world(), panels));
   }
 }
 

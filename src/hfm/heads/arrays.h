@@ -9,6 +9,7 @@
 #include "hfm/arrays/array.h"
 #include "hfm/base/features.h"
 #include "hfm/heads/examples.h"
+#include "hfm/heads/scores.h"
 #include "hfm/kernels/products.h"
 
 namespace hfm {
@@ -16,6 +17,7 @@ namespace hfm {
 /// The arrays of a head, and those of its trial if one was asked for.
 struct FittedArrays {
   Bundle head, trial;
+  Scores held_out;
 };
 
 /// Rows × planes × height × width.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <numeric>
 
@@ -77,6 +78,23 @@ Features Examples::gather(const Context& context, std::span<const size_t> indice
   });
   context.group.join_shares(whole.row(0), whole.rows, row_bytes());
   return whole;
+}
+
+std::vector<Grouping::Members> Grouping::tested_groups(size_t run) const {
+  std::map<size_t, size_t> place_of_group;
+  for (const size_t example : tested) place_of_group.try_emplace(of_example[example], place_of_group.size());
+  std::vector<Members> groups(place_of_group.size());
+  std::vector<size_t> member_of_row(of_example.size() / run);
+  for (size_t row = 0; row < member_of_row.size(); ++row) {
+    const auto found = place_of_group.find(of_example[row * run]);
+    if (found == place_of_group.end()) continue;
+    member_of_row[row] = groups[found->second].rows.size();
+    groups[found->second].rows.push_back(row);
+  }
+  for (size_t place = 0; place < tested.size(); ++place) {
+    groups[place_of_group[of_example[tested[place]]]].tested.push_back({member_of_row[tested[place] / run], place});
+  }
+  return groups;
 }
 
 }  // namespace hfm

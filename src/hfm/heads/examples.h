@@ -14,6 +14,8 @@ struct FeatureSpace {
   Shape shape;
   Encoding encoding = Encoding::activity;
   int classes = 0;
+  /// The cells in each part that a scaling brings to a length of its own. Empty if all are one part.
+  std::vector<size_t> blocks;
 
   size_t row_bytes() const { return shape.cells() * cell_bytes(encoding); }
 };
@@ -42,6 +44,25 @@ struct Examples : FeatureSpace {
   Examples subset(std::vector<size_t> indices) const;
   /// Each rank makes a share of the rows, and all get the whole. Collective.
   Features gather(const Context& context, std::span<const size_t> indices) const;
+};
+
+/// Which examples belong together, for kernel ridge and its leave-group-out.
+struct Grouping {
+  /// Each run of this many examples shows one view, mirrored or turned. An exact fit gives a run one set of weights.
+  size_t copies = 1;
+  std::vector<size_t> of_example;  ///< Those of one group are left out together. A run lies in one group.
+  std::vector<size_t> tested;      ///< The examples whose held-out scores are wanted.
+
+  struct Tested {
+    size_t member;  ///< Among the group's rows.
+    size_t place;   ///< In `tested`.
+  };
+  struct Members {
+    std::vector<size_t> rows;
+    std::vector<Tested> tested;
+  };
+  /// The groups that hold a tested example, where each run of `run` examples makes a row.
+  std::vector<Members> tested_groups(size_t run) const;
 };
 
 }  // namespace hfm

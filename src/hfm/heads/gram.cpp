@@ -1,101 +1,85 @@
 #include "hfm/heads/gram.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
-#include <utility>
 
-#include "hfm/base/error.h"
+#include "hfm/kernels/exponentials.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
+namespace {
 
-constexpr size_t kPanelWidth = Panels<double>::kWidth;
-static_assert(kPanelWidth % Tile::kMostColumns == 0, "a tile lies in one panel");
+/// Hands over this rank's tiles on and below the diagonal, with the row and column from which their ranges count.
+/// Panels of columns are dealt to the ranks. A run of `copies` rows is never divided among threads.
+template <class Handle>
+void for_each_lower_tile(const Context& context, Product product, const Rows& rows, size_t copies, Handle handle) {
+  constexpr size_t kPanelColumns = 3 * Tile::kMostColumns;
+  const size_t width = round_up(kPanelColumns, copies), height = std::max(Tile::kMostRows / 2 / copies, size_t{1}) * copies;
+  const size_t panels = divide_up(rows.count, width), ranks = size_t(context.group.size());
+  Progress progress(context, "comparing the views", panels);
+  for (auto panel = size_t(context.group.rank()); panel < panels; panel += ranks) {
+    const size_t left = panel * width;
+    const PackedRows columns(rows.slice({left, std::min(left + width, rows.count)}));
+    parallel_for(divide_up(rows.count - left, height), [&](size_t band) {
+      const size_t top = left + band * height;
+      for_each_tile(product, rows.slice({top, std::min(top + height, rows.count)}), columns,
+                    [&](const Tile& tile) { handle(tile, top, left); });
+    });
+    progress.advance(std::min(ranks, panels - panel));
+  }
+}
 
-Gram::Gram(Group group, size_t size, Division division) : group_(std::move(group)), division_(division), sums_(size) {
-  group_.together([&] {
-    parallel_for(sums_.count(), [&](size_t panel) {
-      if (division == Division::panels && owner_of_panel(group_, panel) != group_.rank()) return;
-      sums_.allocate(panel);
-      std::ranges::fill(sums_.values[panel], 0);
+template <class Number>
+arma::Mat<Number> centred_matrix(const arma::mat& gram, const arma::vec& a, const arma::vec& b, double added) {
+  arma::Mat<Number> matrix(a.n_elem, a.n_elem, arma::fill::none);
+  parallel_for(a.n_elem, [&](size_t j) {
+    const double* const products = gram.colptr(j);
+    Number* const out = matrix.colptr(j);
+    for (size_t i = 0; i < j; ++i) out[i] = Number(products[i] - a[i] * b[j] - b[i] * a[j]);
+    out[j] = Number(products[j] - 2 * a[j] * b[j] + added);
+  });
+  return matrix;
+}
+
+}  // namespace
+
+void add_gram(const Rows& rows, arma::mat& sums, const Group& group) {
+  const auto add = [&](const Tile& tile, size_t top, size_t left) {
+    for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+      double* const out = sums.colptr(top + row) + left + tile.columns.begin;
+      std::transform(out, out + tile.columns.size(), tile.row(row), out, std::plus());
+    }
+  };
+  if (group.size() > 1) return for_each_lower_tile({.group = group}, Product::dot, rows, 1, add);
+  for_each_tile(Product::dot, rows, PackedRows(rows), [&](const Tile& tile) { add(tile, 0, 0); }, Coverage::lower);
+}
+
+arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies, double rate) {
+  arma::fmat kernel;
+  const float share = 1 / float(copies * copies);
+  context.group.together([&] {
+    kernel.zeros(rows.count / copies, rows.count / copies);
+    for_each_lower_tile(context, Product::squared_distance, rows, copies, [&](const Tile& tile, size_t top, size_t left) {
+      std::array<float, Tile::kMostColumns> values{};
+      for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+        exponentials({tile.row(row), tile.columns.size()}, rate, values.data());
+        float* out = kernel.colptr((top + row) / copies) + (left + tile.columns.begin) / copies;
+        for (size_t i = 0, copy = (left + tile.columns.begin) % copies; i < tile.columns.size(); ++i) {
+          *out += share * values[i];
+          if (++copy == copies) copy = 0, ++out;
+        }
+      }
     });
   });
+  context.group.sum_on(0, std::span(kernel.memptr(), kernel.n_elem));
+  return context.group.is_root() ? std::move(kernel) : arma::fmat();
 }
 
-void Gram::add(const Rows& rows) {
-  // The rows from the first of `columns` on, with those.
-  const auto add_tiles = [&](Range columns, Coverage coverage) {
-    const auto add_tile = [&](const Tile& tile) {
-      const size_t first = columns.begin + tile.columns.begin;
-      for (size_t place = std::max(tile.rows.begin, tile.columns.begin); place < tile.rows.end; ++place) {
-        double* sums = sums_.row(first / kPanelWidth, columns.begin + place) + first % kPanelWidth;
-        std::transform(sums, sums + tile.columns.size(), tile.row(place), sums, std::plus());
-      }
-    };
-    for_each_tile(Product::dot, rows.slice({columns.begin, rows.count}), PackedRows(rows.slice(columns)), add_tile,
-                  coverage);
-  };
-  if (division_ == Division::terms || group_.size() == 1) return add_tiles({0, rows.count}, Coverage::lower);
-  for (size_t panel = 0; panel < sums_.count(); ++panel) {
-    if (holds(panel)) add_tiles(sums_.columns(panel), Coverage::all);
-  }
-}
-
-arma::vec Gram::row_sums(size_t size) const {
-  arma::vec totals(size, arma::fill::zeros);
-  for (size_t panel = 0; panel < sums_.count(); ++panel) {
-    const Range columns = sums_.columns(panel);
-    for (size_t i = columns.begin; holds(panel) && i < size; ++i) {
-      const double* products = sums_.row(panel, i);
-      const size_t count = std::min(columns.end, i) - columns.begin;
-      totals[i] += std::accumulate(products, products + count + (i < columns.end ? 1 : 0), 0.0);
-      for (size_t j = 0; j < count; ++j) totals[columns.begin + j] += products[j];
-    }
-  }
-  group_.sum(std::span(totals.memptr(), size));
-  return totals;
-}
-
-void Gram::centre(const arma::vec& a, const arma::vec& b, double added, Panels<float>& matrix) const {
-  // Floats could not hold the plain products finely enough, so each rank centres its terms before they are summed.
-  parallel_for(matrix.count(), [&](size_t panel) {
-    const Range columns = matrix.columns(panel);
-    const double *a_values = a.memptr() + columns.begin, *b_values = b.memptr() + columns.begin;
-    const bool own = owner_of_panel(group_, panel) == group_.rank();
-    for (size_t i = columns.begin; holds(panel) && i < matrix.size; ++i) {
-      const double* products = sums_.row(panel, i);
-      float* out = matrix.row(panel, i);
-      for (size_t j = 0; j < columns.size(); ++j) out[j] = float(products[j] - a[i] * b_values[j] - b[i] * a_values[j]);
-      if (own && i < columns.end) out[i - columns.begin] += float(added);
-    }
-  });
-  for (size_t panel = 0; division_ == Division::terms && panel < matrix.count(); ++panel) {
-    group_.sum_on(owner_of_panel(group_, panel), std::span(matrix.values[panel]));
-  }
-}
-
-arma::fmat Gram::solve(const arma::vec& a, const arma::vec& b, double ridge, const arma::mat& right) const {
-  constexpr int kTries = 8;
-  Panels<float> matrix(a.n_elem);
-  arma::fmat solution;
-  group_.together([&] {
-    for (size_t panel = 0; panel < matrix.count(); ++panel) matrix.allocate(panel);
-    solution = arma::conv_to<arma::fmat>::from(right);
-  });
-  double trace = 0;
-  for (size_t i = 0; i < matrix.size; ++i) {
-    if (holds(i / kPanelWidth)) trace += sums_.row(i / kPanelWidth, i)[i % kPanelWidth] - 2 * a[i] * b[i];
-  }
-  group_.sum(std::span(&trace, 1));
-  // A ridge below the rounding of floats can leave the matrix indefinite.
-  double added = trace > 0 ? ridge * trace : 1;
-  for (int attempt = 0; attempt < kTries; ++attempt, added *= 10) {
-    centre(a, b, added, matrix);
-    if (!factorize(group_, matrix)) continue;
-    substitute(group_, matrix, solution);
-    return solution;
-  }
-  refuse("the head's equations have no solution; raise head.ridge");
+Cholesky factor_centred(const arma::mat& gram, const arma::vec& a, const arma::vec& b, double ridge) {
+  const double trace = arma::accu(arma::vec(gram.diag()).head(a.n_elem)) - 2 * arma::dot(a, b);
+  const double added = trace > 0 ? ridge * trace : 1;
+  return {[&] { return centred_matrix<float>(gram, a, b, added); }, [&] { return centred_matrix<double>(gram, a, b, added); }};
 }
 
 }  // namespace hfm

@@ -1,45 +1,24 @@
 #pragma once
 
+// Symmetric matrices of products between rows. Only their upper triangles mean anything.
+
 #include <armadillo>
 
 #include "hfm/heads/cholesky.h"
 #include "hfm/kernels/products.h"
-#include "hfm/parallel/group.h"
+#include "hfm/parallel/context.h"
 
 namespace hfm {
 
-/// The dot products of some rows with each other, divided among ranks. Those of bytes are exact.
-class Gram {
- public:
-  enum class Division {
-    terms,   ///< Each rank has its own stretches of all the rows, and the matrix is the sum over the ranks.
-    panels,  ///< Every rank has the whole rows, and makes only its own panels of the matrix.
-  };
+/// Adds the dot products of the rows with each other, which are exact for bytes. The ranks of `group` each add a share.
+void add_gram(const Rows& rows, arma::mat& sums, const Group& group = {});
 
-  /// Collective.
-  Gram(Group group, size_t size, Division division);
-  /// What a matrix of this size and its factor take.
-  static double bytes(size_t size) { return 6.0 * double(size) * double(size + Panels<double>::kWidth); }
+/// exp(`rate` × squared distance). Each run of `copies` rows counts as one, with the mean over its pairs.
+/// Collective: the ranks divide the matrix, and rank 0 gets it. Its bytes depend neither on them nor on the threads.
+arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies, double rate);
 
-  /// Adds this rank's part of the products.
-  void add(const Rows& rows);
-
-  /// The sum of each row of the matrix that the first `size` rows make. Collective.
-  arma::vec row_sums(size_t size) const;
-
-  /// Solves (G − a bᵀ − b aᵀ + λI) X = right, for as many rows of G as `a` has; the two vectors centre the matrix.
-  /// λ is `ridge` times the trace of the centred matrix. Where ranks divide the terms, `b` is a sum over them too.
-  /// Collective; every rank gets the result.
-  arma::fmat solve(const arma::vec& a, const arma::vec& b, double ridge, const arma::mat& right) const;
-
- private:
-  bool holds(size_t panel) const { return !sums_.values[panel].empty(); }
-  /// Gives each rank its own panels of the centred matrix, with `added` on the diagonal.
-  void centre(const arma::vec& a, const arma::vec& b, double added, Panels<float>& matrix) const;
-
-  Group group_;
-  Division division_;
-  Panels<double> sums_;
-};
+/// The factor of G − a bᵀ − b aᵀ + λI, for as many rows of `gram` as `a` has; the two vectors centre it.
+/// λ is `ridge` times the trace of the centred matrix.
+Cholesky factor_centred(const arma::mat& gram, const arma::vec& a, const arma::vec& b, double ridge);
 
 }  // namespace hfm

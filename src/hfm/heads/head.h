@@ -8,37 +8,36 @@
 #include "hfm/base/features.h"
 #include "hfm/heads/examples.h"
 #include "hfm/heads/head_settings.h"
+#include "hfm/heads/scores.h"
 #include "hfm/parallel/context.h"
 
 namespace hfm {
 
-struct Prediction {
-  int label = 0;
-  float score = 0;  ///< Higher is surer.
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive& label& score;
-  }
-};
-
 /// A trained classifier of pixels, activities or real features. Any thread may use it.
 class Head {
  public:
-  explicit Head(Bundle arrays) : arrays_(std::move(arrays)) {}
+  Head(Bundle arrays, int classes) : arrays_(std::move(arrays)), classes_(size_t(classes)) {}
   Head(const Head&) = delete;
   Head& operator=(const Head&) = delete;
   virtual ~Head() = default;
 
-  /// With this rank's threads. A row's answer depends neither on them nor on the other rows.
-  virtual std::vector<Prediction> predict(const Features& features) const = 0;
+  /// The score of every class, with this rank's threads. A row's depend neither on them nor on the other rows.
+  Scores scores(const Features& features) const;
+  /// The best class alone, which needs no room for all the scores.
+  std::vector<Prediction> predict(const Features& features) const;
   /// The stored vectors with which each row is compared.
   virtual size_t units() const = 0;
   /// What it is made from, all named `head/...`. View-tuned units are `head/units` and `head/labels`.
   const Bundle& arrays() const { return arrays_; }
+  size_t classes() const { return classes_; }
 
  private:
+  /// Writes the scores of a few rows, on one thread. They start as the lowest float.
+  virtual void score_rows(const Features& rows, Scores& scores) const = 0;
+  void for_each_block(const Features& features, const std::function<void(size_t first, const Scores&)>& take) const;
+
   Bundle arrays_;
+  size_t classes_;
 };
 
 using SharedHead = std::shared_ptr<const Head>;
@@ -46,14 +45,16 @@ using SharedHead = std::shared_ptr<const Head>;
 struct FittedHead {
   SharedHead head;   ///< From all the examples.
   SharedHead trial;  ///< From those that are not held out; null unless it was asked for.
+  Scores held_out;   ///< For the tested examples of a grouping, each from a fit without its group.
 };
 
 /// Refuses fewer units than the classes need.
 void check_units(const HeadSettings& settings, size_t classes);
 
 /// Fits a head, which every rank gets. Collective. Both heads are null for the kind `none`.
+/// A head that `leaves_groups_out` uses `grouping`, and makes no trial.
 FittedHead fit_head(const Context& context, const HeadSettings& settings, const Examples& examples, uint64_t seed,
-                    bool with_trial = false);
+                    bool with_trial = false, const Grouping& grouping = {});
 
 /// Refuses arrays that are missing, or do not suit the features and the number of classes.
 SharedHead make_head(Bundle arrays, HeadKind kind, const FeatureSpace& space);

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <string>
+
 #include "hfm/base/settings.h"
 
 namespace hfm {
 
 enum class HeadKind { tvtu, cvtu, rbf, ldf, kernel, vpl, correlation, none };
-enum class Centres { sample, cvtu };
+enum class Centres { sample, cvtu, all };
+enum class Scaling { none, standard, unit, standard_unit };
 
 /// The settings in `[head]`.
 struct HeadSettings {
@@ -16,6 +19,11 @@ struct HeadSettings {
   double ridge = 1, width = 1;
   int clusters = 5, components = 5, nodes = 20;
   double empty = 0, holdout = 0.2;
+  Scaling scaling = Scaling::none;
+  std::string blend;
+
+  /// Whether its held-out scores follow from the one fit in closed form. Other heads need a trial fit.
+  bool leaves_groups_out() const { return kind == HeadKind::kernel && centres == Centres::all; }
 
   void declare(Settings& settings) {
     settings.choice("kind", kind, {"tvtu", "cvtu", "rbf", "ldf", "kernel", "vpl", "correlation", "none"},
@@ -25,7 +33,7 @@ struct HeadSettings {
     settings.whole(
         "units", units, 0, 100000000,
         "Stored units; 0 is every view for tvtu and correlation, 400 for cvtu and rbf, and automatic for kernel");
-    settings.choice("centres", centres, {"sample", "cvtu"}, "For kernel: some of the views, or condensed units");
+    settings.choice("centres", centres, {"sample", "cvtu", "all"}, "For kernel: some of the views, condensed units, or all views up to head.units");
     settings.real("ridge", ridge, 1e-6, 1e6,
                   "For ldf and kernel: the ridge term, as a multiple of the one chosen from the data");
     settings.real("width", width, 1e-3, 1e3,
@@ -37,6 +45,9 @@ struct HeadSettings {
     settings.real(
         "holdout", holdout, 0, 0.5,
         "The share of the images that a trial fit leaves out, to estimate accuracy and set the rejection threshold");
+    settings.choice("scaling", scaling, {"none", "standard", "unit", "standard-unit"},
+                    "For kernel: divide each centred feature by its spread, bring each block to unit length, or both");
+    settings.text("blend", blend, "With unit scaling: the weight of each grid of each path, such as 1,1,3; empty is equal");
   }
 };
 

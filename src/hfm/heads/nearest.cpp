@@ -14,7 +14,7 @@ namespace {
 class UnitHead : public Head {
  public:
   UnitHead(Bundle bundle, const FeatureSpace& space)
-      : Head(std::move(bundle)),
+      : Head(std::move(bundle), space.classes),
         stored_(checked_rows(arrays(), "head/units", space)),
         labels_(arrays().array("head/labels", {stored_.count}).values<int32_t>()) {
     if (std::ranges::min(labels_) < 0 || std::ranges::max(labels_) >= space.classes) {
@@ -27,24 +27,32 @@ class UnitHead : public Head {
  protected:
   const Rows& stored() const { return stored_; }
 
-  /// For each row, the first unit of the highest `merit(row, unit, product)`, scored by `score(merit)`.
+  /// Gives each class `score` of the highest `merit(row, unit, product)` among its units.
   template <class Merit, class Score>
-  std::vector<Prediction> best_units(Product product, const Rows& rows, const PackedRows& packed, Merit merit,
-                                     Score score) const {
-    std::vector<double> best(rows.count, -std::numeric_limits<double>::infinity());
-    std::vector<Prediction> answers(rows.count);
+  void score_best_units(Product product, const Rows& rows, const PackedRows& packed, Merit merit, Score score, Scores& scores) const {
+    constexpr double kNone = -std::numeric_limits<double>::infinity();
+    std::vector<double> best(scores.values.size(), kNone);
+    std::vector<double> highest(rows.count, kNone);
+    std::vector<size_t> winners(rows.count);
     for_each_tile(product, rows, packed, [&](const Tile& tile) {
       for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
         for (size_t unit = tile.columns.begin; unit < tile.columns.end; ++unit) {
           const double value = merit(row, unit, tile.row(row)[unit - tile.columns.begin]);
-          if (value <= best[row]) continue;
-          best[row] = value;
-          answers[row].label = labels_[unit];
+          double& of_class = best[row * scores.classes + size_t(labels_[unit])];
+          of_class = std::max(of_class, value);
+          if (value <= highest[row]) continue;
+          highest[row] = value;
+          winners[row] = size_t(labels_[unit]);
         }
       }
     });
-    for (size_t row = 0; row < rows.count; ++row) answers[row].score = float(score(best[row]));
-    return answers;
+    for (size_t row = 0; row < rows.count; ++row) {
+      // The first of the best units answers, even where another class's score rounds to the same float.
+      const auto top = float(score(highest[row])), below = std::nextafter(top, -std::numeric_limits<float>::infinity());
+      for (size_t label = 0; label < scores.classes; ++label) {
+        scores.row(row)[label] = label == winners[row] ? top : std::min(float(score(best[row * scores.classes + label])), below);
+      }
+    }
   }
 
  private:
@@ -57,16 +65,16 @@ class DistanceHead : public UnitHead {
   DistanceHead(Bundle bundle, const FeatureSpace& space, bool radial)
       : UnitHead(std::move(bundle), space), packed_(stored()), radial_(radial) {}
 
-  std::vector<Prediction> predict(const Features& features) const override {
-    return best_units(
+ private:
+  void score_rows(const Features& features, Scores& scores) const override {
+    score_best_units(
         Product::squared_distance, rows_of(features), packed_, [](size_t, size_t, double squared) { return -squared; },
         [&](double merit) {
           const double distance = std::sqrt(-merit) * scale_of(features.encoding);
           return radial_ ? std::exp(-distance / (2 * double(features.shape.plane_cells()))) : 1 / (1 + distance);
-        });
+        }, scores);
   }
 
- private:
   PackedRows packed_;
   bool radial_;
 };
@@ -111,17 +119,17 @@ class CorrelationHead : public UnitHead {
   CorrelationHead(Bundle bundle, const FeatureSpace& space)
       : UnitHead(std::move(bundle), space), known_(stored()), packed_(known_.rows) {}
 
-  std::vector<Prediction> predict(const Features& features) const override {
+ private:
+  void score_rows(const Features& features, Scores& scores) const override {
     const Signatures seen(rows_of(features));
-    return best_units(
+    score_best_units(
         Product::dot, seen.rows, packed_,
         [&](size_t row, size_t unit, double dot) {
           return (dot - seen.offset[row] * known_.offset[unit]) * seen.inverse_norm[row] * known_.inverse_norm[unit];
         },
-        [](double correlation) { return correlation == 0 ? 0 : std::clamp(correlation, -1.0, 1.0); });
+        [](double correlation) { return correlation == 0 ? 0 : std::clamp(correlation, -1.0, 1.0); }, scores);
   }
 
- private:
   Signatures known_;
   PackedRows packed_;
 };

@@ -153,7 +153,7 @@ Bundle vpl_arrays(const Context& context, Features values, const std::vector<int
 class VplHead : public Head {
  public:
   VplHead(Bundle bundle, const FeatureSpace& space)
-      : Head(std::move(bundle)), cells_(space.shape.cells()), classes_(size_t(space.classes)) {
+      : Head(std::move(bundle), space.classes), cells_(space.shape.cells()), classes_(size_t(space.classes)) {
     means_ = finite_values(arrays(), "head/means", {0, cells_});
     clusters_ = means_.size() / cells_;
     const std::span<const float> axes = finite_values(arrays(), "head/components", {clusters_, 0, cells_});
@@ -165,7 +165,10 @@ class VplHead : public Head {
     packed_axes_ = PackedRows({axes.data(), Element::float32, clusters_ * components_, cells_});
   }
 
-  std::vector<Prediction> predict(const Features& features) const override {
+  size_t units() const override { return clusters_ * each_; }
+
+ private:
+  void score_rows(const Features& features, Scores& scores) const override {
     Features values = real_values(features);
     std::vector<float> distances(values.rows * clusters_), projected(values.rows * packed_axes_.count());
     product_matrix(Product::squared_distance, rows_of(values), packed_means_, distances.data());
@@ -177,17 +180,12 @@ class VplHead : public Head {
       std::transform(cells, cells + cells_, &means_[nearest[row] * cells_], cells, std::minus());
     });
     product_matrix(Product::dot, rows_of(values), packed_axes_, projected.data());
-    std::vector<Prediction> answers(values.rows);
     for (size_t row = 0; row < values.rows; ++row) {
-      answers[row] = apply_map(nearest[row], &projected[(row * clusters_ + nearest[row]) * components_]);
+      apply_map(nearest[row], &projected[(row * clusters_ + nearest[row]) * components_], scores.row(row));
     }
-    return answers;
   }
 
-  size_t units() const override { return clusters_ * each_; }
-
- private:
-  Prediction apply_map(size_t cluster, const float* point) const {
+  void apply_map(size_t cluster, const float* point, std::span<float> scores) const {
     std::vector<float> offset(components_), closest;
     size_t winner = 0;
     float least = 0;
@@ -199,13 +197,10 @@ class VplHead : public Head {
       winner = node;
       closest = offset;
     }
-    Prediction best;
     for (size_t label = 0; label < classes_; ++label) {
       const float* map = &maps_[(winner * classes_ + label) * (components_ + 1)];
-      const float score = std::inner_product(closest.begin(), closest.end(), map, map[components_]);
-      if (label == 0 || score > best.score) best = {int(label), score};
+      scores[label] = std::inner_product(closest.begin(), closest.end(), map, map[components_]);
     }
-    return best;
   }
 
   size_t cells_, classes_, clusters_, components_, each_;

@@ -8,8 +8,8 @@
 
 namespace hfm {
 
-Layer::Layer(int number, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from)
-    : name(fmt::format("layer{}", number)), source(layer_settings.source(number)), settings(layer_settings), profiles(std::move(weights)), input(std::move(from)) {
+Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from, int source_layer)
+    : name(std::move(layer_name)), source(source_layer), settings(layer_settings), profiles(std::move(weights)), input(std::move(from)) {
   // Below this many planes, most vector lanes would idle with planes in them.
   constexpr int kManyPlanes = 24;
   const bool graded = settings.competition == Competition::graded;

@@ -34,7 +34,7 @@ struct Layer {
   };
 
   /// Refuses profiles that do not suit the input.
-  Layer(int number, const LayerSettings& settings, std::vector<Profiles> profiles, Stack input);
+  Layer(std::string name, const LayerSettings& settings, std::vector<Profiles> profiles, Stack input, int source = 0);
 
   /// The sizes of the scales that the simple cells read: those of `from`, or a pyramid made from it.
   std::vector<Window> scales_read(const Stack& from) const;

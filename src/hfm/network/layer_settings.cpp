@@ -1,10 +1,9 @@
 #include "hfm/network/layer_settings.h"
 
 #include <cmath>
-#include <sstream>
 
 #include "hfm/base/error.h"
-#include "hfm/base/text.h"
+#include "hfm/base/number_list.h"
 
 namespace hfm {
 
@@ -42,9 +41,7 @@ void LayerSettings::declare(Settings& settings) {
 std::vector<int> LayerSettings::grid_sides() const {
   constexpr int kLargest = 64;
   std::vector<int> sides;
-  std::istringstream items(grids);
-  for (std::string item; std::getline(items, item, ',');) {
-    const double side = parse_number(trimmed(item)).value_or(0);
+  for (const double side : parse_number_list(grids)) {
     if (!(side >= 1 && side <= kLargest) || side != std::floor(side)) return {};
     if (!sides.empty() && (side <= sides.back() || int(side) % sides.back() != 0)) return {};
     sides.push_back(int(side));

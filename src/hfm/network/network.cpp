@@ -32,8 +32,8 @@ void Network::add_layer(const LayerSettings& settings, const Profiles& profiles)
 
 void Network::add_layer(const LayerSettings& settings, std::vector<Profiles> banks) {
   const int number = depth() + 1, source = settings.source(number);
-  layers_.push_back(std::make_shared<const Layer>(number, settings, std::move(banks),
-                                                  source == 0 ? Stack::of_pixels(input_) : layer_at(source).output));
+  layers_.push_back(std::make_shared<const Layer>(fmt::format("layer{}", number), settings, std::move(banks),
+                                                  source == 0 ? Stack::of_pixels(input_) : layer_at(source).output, source));
 }
 
 std::vector<int> Network::path_ends() const {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "hfm/heads/arrays.h"
+#include "hfm/heads/examples.h"
+#include "hfm/heads/head_settings.h"
+
+namespace hfm {
+
+/// With `head.centres = all` and no `head.units`, up to this many runs of examples are fitted exactly.
+constexpr size_t kMostExactRows = 10000;
+
+/// The term that an exact fit adds to the diagonal. It shrinks with the spread of the Gaussians' values, so that the
+/// best `ridge` hardly depends on `width`.
+double exact_ridge(const HeadSettings& settings);
+
+/// The examples from which a scaler and the Gaussians' width are measured. Collective.
+Features statistics_sample(const Context& context, const Examples& examples);
+
+/// Ridge regression on Gaussians of the distances to some centres. Collective; every rank gets the result.
+FittedArrays fit_kernel_ridge(const Context& context, const HeadSettings& settings, const Examples& examples,
+                              bool with_trial, const Grouping& grouping);
+
+}  // namespace hfm
