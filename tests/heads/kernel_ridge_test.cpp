@@ -51,7 +51,10 @@ TEST(KernelRidgeRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
     }
     const arma::mat ridged = kernel + exact_ridge(settings) * arma::eye(runs, runs);
     const arma::mat outputs = 0.1 + to_runs * arma::solve(ridged, targets);
-    EXPECT_LT(arma::abs(arma::vectorise(outputs.t()) - arma::conv_to<arma::vec>::from(fitted.head->scores(rows_in(examples)).values)).max(), 1e-3);
+    EXPECT_LT(arma::abs(arma::vectorise(outputs.t()) -
+                        arma::conv_to<arma::vec>::from(fitted.head->scores(rows_in(examples)).values))
+                  .max(),
+              1e-3);
     for (size_t place = 0; place < grouping.tested.size(); ++place) {
       const size_t example = grouping.tested[place];
       std::vector<size_t> others;
@@ -59,7 +62,8 @@ TEST(KernelRidgeRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
         if (grouping.of_example[run * copies] != grouping.of_example[example]) others.push_back(run);
       }
       const auto kept = arma::conv_to<arma::uvec>::from(others);
-      const arma::mat expected = 0.1 + kernel(arma::uvec{example / copies}, kept) * arma::solve(ridged(kept, kept), targets.rows(kept));
+      const arma::mat expected =
+          0.1 + kernel(arma::uvec{example / copies}, kept) * arma::solve(ridged(kept, kept), targets.rows(kept));
       for (size_t label = 0; label < 3; ++label) EXPECT_NEAR(fitted.held_out.row(place)[label], expected[label], 1e-3);
     }
   }
@@ -82,7 +86,8 @@ TEST(NormalEquationsRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
     std::erase_if(others, [&](size_t other) { return grouping.of_example[other] == grouping.of_example[example]; });
     const LinearFunctions without = fit_linear(context, examples.subset(others), 1e-4, 0).all;
     for (size_t label = 0; label < 3; ++label) {
-      const double expected = std::inner_product(x.begin_col(example), x.end_col(example), &without.weights[label * x.n_rows], double(without.bias[label]));
+      const double expected = std::inner_product(x.begin_col(example), x.end_col(example),
+                                                 &without.weights[label * x.n_rows], double(without.bias[label]));
       EXPECT_NEAR(scores.row(place)[label], expected, 2e-4) << place;
     }
   }
@@ -94,11 +99,15 @@ TEST(KernelRidgeRanks, ArbitraryLabelsOfGroupsAreNotLearnedFromTheirCopies) {
   Grouping grouping{.tested = examples.all()};
   for (size_t example = 0; example < examples.size(); ++example) grouping.of_example.push_back(example % 60);
   for (const int units : {0, 200}) {
-    const FittedHead fitted = fit_head(world_context(), {.kind = HeadKind::kernel, .units = units, .centres = Centres::all, .scaling = Scaling::standard_unit}, examples, 1, false, grouping);
+    const FittedHead fitted =
+        fit_head(world_context(),
+                 {.kind = HeadKind::kernel, .units = units, .centres = Centres::all, .scaling = Scaling::standard_unit},
+                 examples, 1, false, grouping);
     EXPECT_EQ(fitted.head->units(), units > 0 ? 200 : 600);
     EXPECT_EQ(accuracy_of(*fitted.head, examples), 1);
     int right = 0;
-    for (size_t row = 0; row < examples.size(); ++row) right += fitted.held_out.best(row).label == examples.labels[row] ? 1 : 0;
+    for (size_t row = 0; row < examples.size(); ++row)
+      right += fitted.held_out.best(row).label == examples.labels[row] ? 1 : 0;
     EXPECT_LT(right, 420) << units;
   }
 }

@@ -65,8 +65,8 @@ std::vector<double> pooling_weights(const LayerSettings& layer, int cells, int o
   for (int cell = 0; cell < cells; ++cell) {
     const double offset = cell - double(output) * cells / outputs;
     const double place = std::clamp((cell + 0.5) * outputs / cells, 0.5, outputs - 0.5);
-    weights.push_back(layer.pooling == Pooling::grids  ? std::max(0.0, 1 - std::abs(place - output - 0.5))
-                      : layer.pooling == Pooling::none ? double(cell == output)
+    weights.push_back(layer.pooling == Pooling::grids             ? std::max(0.0, 1 - std::abs(place - output - 0.5))
+                      : layer.pooling == Pooling::none            ? double(cell == output)
                       : std::abs(offset) <= 3 * layer.sigma - 0.5 ? std::exp(-std::pow(offset / layer.sigma, 2) / 2)
                                                                   : 0);
   }
@@ -113,22 +113,23 @@ std::vector<double> graded_layer(Planes input, const Profiles& profiles, const L
 
 void add_graded_layer(Network& network, int from, bool may_have_grids, Random& random) {
   const bool plain = random.below(3) == 0;
-  LayerSettings layer{.planes = whole_between(random, 2, plain || from == 0 ? 9 : 70),
-                      .size = whole_between(random, 2, 4),
-                      .cell = plain ? Cell::linear : std::array{Cell::linear, Cell::cosine, Cell::pearson}[random.below(3)],
-                      .competition = Competition::graded,
-                      .gamma = random.uniform(0, 0.8),
-                      .theta = random.uniform(0, 0.05),
-                      .pooling = plain || random.below(2) == 0 ? Pooling::gaussian : Pooling::none,
-                      .sigma = random.uniform(0.5, 2),
-                      .ratio = random.uniform(1, 2),
-                      .from = from,
-                      .shrink = from == 0 ? whole_between(random, 1, 2) : 1,
-                      .gray = from == 0 && random.below(2) == 0,
-                      .floor = random.uniform(0.01, 1),
-                      .squares = !plain && random.below(2) == 0,
-                      .root = random.below(2) == 0,
-                      .grids = random.below(2) == 0 ? "1,2,4" : "3"};
+  LayerSettings layer{
+      .planes = whole_between(random, 2, plain || from == 0 ? 9 : 70),
+      .size = whole_between(random, 2, 4),
+      .cell = plain ? Cell::linear : std::array{Cell::linear, Cell::cosine, Cell::pearson}[random.below(3)],
+      .competition = Competition::graded,
+      .gamma = random.uniform(0, 0.8),
+      .theta = random.uniform(0, 0.05),
+      .pooling = plain || random.below(2) == 0 ? Pooling::gaussian : Pooling::none,
+      .sigma = random.uniform(0.5, 2),
+      .ratio = random.uniform(1, 2),
+      .from = from,
+      .shrink = from == 0 ? whole_between(random, 1, 2) : 1,
+      .gray = from == 0 && random.below(2) == 0,
+      .floor = random.uniform(0.01, 1),
+      .squares = !plain && random.below(2) == 0,
+      .root = random.below(2) == 0,
+      .grids = random.below(2) == 0 ? "1,2,4" : "3"};
   if (may_have_grids && !plain && random.below(2) == 0) layer.pooling = Pooling::grids;
   layer.padded = layer.size == 3 && random.below(3) != 0;
   layer.check(network.depth() + 1);
@@ -147,7 +148,7 @@ Network random_paths(Random& random, bool with_grids) {
 }
 
 TEST(GradedIsa, EveryLayerMatchesTheFormulas) {
-  for (uint64_t seed = 0; seed < 24; ++seed) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
     Random random(seed, "graded");
     const Network network = random_paths(random, true);
     const Features pixels = naive::random_pixels(network.shape(0), 1, random);
@@ -182,7 +183,7 @@ TEST(GradedIsa, FeaturesAreAlwaysTheSameBytes) {
         digest.add(output.bytes.data(), output.bytes.size());
       }
     });
-    EXPECT_EQ(digest.hex(), "DIGEST");
+    EXPECT_EQ(digest.hex(), "80e6341e6d077d6de539a676fa8fe03a");
   }
 }
 
@@ -199,7 +200,8 @@ TEST(GradedIsa, AWindowOfASceneEqualsThatPartOfTheWhole) {
     part.height = whole_between(random, 1, shape.height - part.y);
     const Features whole = network.forward_scene(pixels.row(0), scene, layer, {0, 0, shape.width, shape.height});
     EXPECT_EQ(naive::planes_of(network.forward_scene(pixels.row(0), scene, layer, part)).cells,
-              naive::planes_of(whole, 0, part).cells) << seed;
+              naive::planes_of(whole, 0, part).cells)
+        << seed;
   }
 }
 

@@ -27,7 +27,8 @@ void substitute(const arma::Mat<Number>& factor, arma::fmat& columns) {
     char upper = 'U';
     auto size = arma::blas_int(factor.n_rows), count = arma::blas_int(some.n_cols);
     arma::blas_int status = 0;
-    arma::lapack::potrs(&upper, &size, &count, const_cast<Number*>(factor.memptr()), &size, some.memptr(), &size, &status);
+    arma::lapack::potrs(&upper, &size, &count, const_cast<Number*>(factor.memptr()), &size, some.memptr(), &size,
+                        &status);
     place = arma::conv_to<arma::fmat>::from(some);
   });
 }

@@ -55,7 +55,9 @@ class KernelHead : public LinearHead {
   size_t units() const override { return map_.size(); }
 
  private:
-  Features inputs(const Features& features) const override { return scaler_.changes_nothing() ? map_(features) : map_(scaler_(features)); }
+  Features inputs(const Features& features) const override {
+    return scaler_.changes_nothing() ? map_(features) : map_(scaler_(features));
+  }
 
   Scaler scaler_;
   KernelMap map_;

@@ -15,7 +15,8 @@ namespace {
 template <class Handle>
 void for_each_lower_tile(const Context& context, Product product, const Rows& rows, size_t copies, Handle handle) {
   constexpr size_t kPanelColumns = 3 * Tile::kMostColumns;
-  const size_t width = round_up(kPanelColumns, copies), height = std::max(Tile::kMostRows / 2 / copies, size_t{1}) * copies;
+  const size_t width = round_up(kPanelColumns, copies),
+               height = std::max(Tile::kMostRows / 2 / copies, size_t{1}) * copies;
   const size_t panels = divide_up(rows.count, width), ranks = size_t(context.group.size());
   Progress progress(context, "comparing the views", panels);
   for (auto panel = size_t(context.group.rank()); panel < panels; panel += ranks) {
@@ -52,7 +53,8 @@ void add_gram(const Rows& rows, arma::mat& sums, const Group& group) {
     }
   };
   if (group.size() > 1) return for_each_lower_tile({.group = group}, Product::dot, rows, 1, add);
-  for_each_tile(Product::dot, rows, PackedRows(rows), [&](const Tile& tile) { add(tile, 0, 0); }, Coverage::lower);
+  for_each_tile(
+      Product::dot, rows, PackedRows(rows), [&](const Tile& tile) { add(tile, 0, 0); }, Coverage::lower);
 }
 
 arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies, double rate) {
@@ -60,17 +62,18 @@ arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies
   const float share = 1 / float(copies * copies);
   context.group.together([&] {
     kernel.zeros(rows.count / copies, rows.count / copies);
-    for_each_lower_tile(context, Product::squared_distance, rows, copies, [&](const Tile& tile, size_t top, size_t left) {
-      std::array<float, Tile::kMostColumns> values{};
-      for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-        exponentials({tile.row(row), tile.columns.size()}, rate, values.data());
-        float* out = kernel.colptr((top + row) / copies) + (left + tile.columns.begin) / copies;
-        for (size_t i = 0, copy = (left + tile.columns.begin) % copies; i < tile.columns.size(); ++i) {
-          *out += share * values[i];
-          if (++copy == copies) copy = 0, ++out;
-        }
-      }
-    });
+    for_each_lower_tile(
+        context, Product::squared_distance, rows, copies, [&](const Tile& tile, size_t top, size_t left) {
+          std::array<float, Tile::kMostColumns> values{};
+          for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+            exponentials({tile.row(row), tile.columns.size()}, rate, values.data());
+            float* out = kernel.colptr((top + row) / copies) + (left + tile.columns.begin) / copies;
+            for (size_t i = 0, copy = (left + tile.columns.begin) % copies; i < tile.columns.size(); ++i) {
+              *out += share * values[i];
+              if (++copy == copies) copy = 0, ++out;
+            }
+          }
+        });
   });
   context.group.sum_on(0, std::span(kernel.memptr(), kernel.n_elem));
   return context.group.is_root() ? std::move(kernel) : arma::fmat();
@@ -79,7 +82,8 @@ arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies
 Cholesky factor_centred(const arma::mat& gram, const arma::vec& a, const arma::vec& b, double ridge) {
   const double trace = arma::accu(arma::vec(gram.diag()).head(a.n_elem)) - 2 * arma::dot(a, b);
   const double added = trace > 0 ? ridge * trace : 1;
-  return {[&] { return centred_matrix<float>(gram, a, b, added); }, [&] { return centred_matrix<double>(gram, a, b, added); }};
+  return {[&] { return centred_matrix<float>(gram, a, b, added); },
+          [&] { return centred_matrix<double>(gram, a, b, added); }};
 }
 
 }  // namespace hfm

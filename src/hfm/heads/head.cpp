@@ -34,7 +34,8 @@ FittedArrays fit_arrays(const Context& context, const HeadSettings& settings, co
 }  // namespace
 
 void Head::for_each_block(const Features& features, const std::function<void(size_t, const Scores&)>& take) const {
-  const size_t blocks = std::min(features.rows, round_up(divide_up(features.rows, Tile::kMostRows), size_t(thread_count())));
+  const size_t blocks =
+      std::min(features.rows, round_up(divide_up(features.rows, Tile::kMostRows), size_t(thread_count())));
   parallel_for(blocks, [&](size_t block) {
     const Range range = share_of(features.rows, block, blocks);
     Scores some(range.size(), classes_);
@@ -46,7 +47,8 @@ void Head::for_each_block(const Features& features, const std::function<void(siz
 
 Scores Head::scores(const Features& features) const {
   Scores all(features.rows, classes_);
-  for_each_block(features, [&](size_t first, const Scores& some) { std::ranges::copy(some.values, all.row(first).data()); });
+  for_each_block(features,
+                 [&](size_t first, const Scores& some) { std::ranges::copy(some.values, all.row(first).data()); });
   return all;
 }
 

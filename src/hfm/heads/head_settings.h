@@ -33,7 +33,8 @@ struct HeadSettings {
     settings.whole(
         "units", units, 0, 100000000,
         "Stored units; 0 is every view for tvtu and correlation, 400 for cvtu and rbf, and automatic for kernel");
-    settings.choice("centres", centres, {"sample", "cvtu", "all"}, "For kernel: some of the views, condensed units, or all views up to head.units");
+    settings.choice("centres", centres, {"sample", "cvtu", "all"},
+                    "For kernel: some of the views, condensed units, or all views up to head.units");
     settings.real("ridge", ridge, 1e-6, 1e6,
                   "For ldf and kernel: the ridge term, as a multiple of the one chosen from the data");
     settings.real("width", width, 1e-3, 1e3,
@@ -47,7 +48,8 @@ struct HeadSettings {
         "The share of the images that a trial fit leaves out, to estimate accuracy and set the rejection threshold");
     settings.choice("scaling", scaling, {"none", "standard", "unit", "standard-unit"},
                     "For kernel: divide each centred feature by its spread, bring each block to unit length, or both");
-    settings.text("blend", blend, "With unit scaling: the weight of each grid of each path, such as 1,1,3; empty is equal");
+    settings.text("blend", blend,
+                  "With unit scaling: the weight of each grid of each path, such as 1,1,3; empty is equal");
   }
 };
 

@@ -36,8 +36,8 @@ size_t automatic_centres(const Examples& examples) {
   return std::min(std::max({examples.size() / kViewsForCentre, kLeast, for_classes}), kMost);
 }
 
-FittedArrays fit_with_trial(const Context& context, const HeadSettings& settings, const Examples& examples,
-                            float width, bool with_trial) {
+FittedArrays fit_with_trial(const Context& context, const HeadSettings& settings, const Examples& examples, float width,
+                            bool with_trial) {
   const Examples kept = examples.subset(examples.part(false)), held = examples.subset(examples.part(true));
   const size_t count = settings.units > 0 ? size_t(settings.units) : automatic_centres(examples);
   const auto views_in = [](const Examples& part) {
@@ -49,7 +49,8 @@ FittedArrays fit_with_trial(const Context& context, const HeadSettings& settings
   const size_t trial_centres = centres.rows;
   centres.append(choose_centres(context, settings.centres, held, from_held));
   const KernelMap map(rows_of(centres), width);
-  const LinearFit fit = fit_linear(context, map(examples), ridge_on_centres(settings, examples.size()), with_trial ? trial_centres : 0);
+  const LinearFit fit =
+      fit_linear(context, map(examples), ridge_on_centres(settings, examples.size()), with_trial ? trial_centres : 0);
   return {kernel_arrays(fit.all, centres, width),
           with_trial ? kernel_arrays(fit.trial, centres.slice({0, trial_centres}), width) : Bundle()};
 }
@@ -58,7 +59,8 @@ FittedArrays fit_on_sample(const Context& context, const HeadSettings& settings,
                            const Grouping& grouping) {
   constexpr size_t kCentres = 6144, kCentresForManyClasses = 4096, kManyClasses = 1024;
   const size_t automatic = size_t(examples.classes) > kManyClasses ? kCentresForManyClasses : kCentres;
-  const Features centres = choose_centres(context, Centres::sample, examples, settings.units > 0 ? size_t(settings.units) : automatic);
+  const Features centres =
+      choose_centres(context, Centres::sample, examples, settings.units > 0 ? size_t(settings.units) : automatic);
   const KernelMap map(rows_of(centres), width);
   const Examples mapped = map(examples);
   NormalEquations equations(context, mapped);
@@ -72,7 +74,8 @@ FittedArrays fit_exactly(const Context& context, const HeadSettings& settings, c
   const Group& group = context.group;
   const size_t count = examples.size(), runs = count / grouping.copies, classes = size_t(examples.classes);
   group.together([&] {
-    require_memory(8.0 * double(runs) * double(runs) + double(count) * (3.0 * double(examples.row_bytes()) + 20.0 * double(classes)),
+    require_memory(8.0 * double(runs) * double(runs) +
+                       double(count) * (3.0 * double(examples.row_bytes()) + 20.0 * double(classes)),
                    fmt::format("kernel ridge on {} views of {} features", count, examples.shape.cells()),
                    "lower views.count or head.units");
   });
@@ -81,10 +84,12 @@ FittedArrays fit_exactly(const Context& context, const HeadSettings& settings, c
   LinearFunctions functions{std::vector<float>(classes * count), std::vector<float>(classes, float(targets.base))};
   Scores held_out(grouping.tested.size(), classes);
   {
-    const arma::fmat kernel = gaussian_gram(context, rows_of(centres), grouping.copies, -std::pow(scale_of(centres.encoding), 2) / width);
+    const arma::fmat kernel =
+        gaussian_gram(context, rows_of(centres), grouping.copies, -std::pow(scale_of(centres.encoding), 2) / width);
     group.on_root([&] {
       DualFit fit = solve_dual(kernel, exact_ridge(settings), targets, grouping);
-      for (size_t i = 0; i < functions.weights.size(); ++i) functions.weights[i] = fit.weights[i / grouping.copies] / float(grouping.copies);
+      for (size_t i = 0; i < functions.weights.size(); ++i)
+        functions.weights[i] = fit.weights[i / grouping.copies] / float(grouping.copies);
       held_out = std::move(fit.held_out);
     });
   }
@@ -111,16 +116,20 @@ Features statistics_sample(const Context& context, const Examples& examples) {
 FittedArrays fit_kernel_ridge(const Context& context, const HeadSettings& settings, const Examples& examples,
                               bool with_trial, const Grouping& grouping) {
   const std::vector<double> blend = parse_number_list(settings.blend);
-  if (blend.empty() && !settings.blend.empty()) refuse("head.blend is '{}', but needs numbers, such as 1,1,3", printable(settings.blend));
+  if (blend.empty() && !settings.blend.empty())
+    refuse("head.blend is '{}', but needs numbers, such as 1,1,3", printable(settings.blend));
   const Examples kept = examples.subset(examples.part(false));
-  const Bundle scaling = settings.scaling == Scaling::none ? Bundle() : fit_scaler(settings.scaling, blend, examples, statistics_sample(context, kept));
+  const Bundle scaling = settings.scaling == Scaling::none
+                             ? Bundle()
+                             : fit_scaler(settings.scaling, blend, examples, statistics_sample(context, kept));
   const Scaler scaler(scaling, examples);
   const Examples scaled = scaler(examples);
   const auto width = float(settings.width * mean_squared_distance(context, scaler(kept)));
   const size_t most_exact = settings.units > 0 ? size_t(settings.units) / grouping.copies : kMostExactRows;
   FittedArrays fitted = !settings.leaves_groups_out() ? fit_with_trial(context, settings, scaled, width, with_trial)
-                        : examples.size() / grouping.copies > most_exact ? fit_on_sample(context, settings, scaled, width, grouping)
-                                                                         : fit_exactly(context, settings, scaled, width, grouping);
+                        : examples.size() / grouping.copies > most_exact
+                            ? fit_on_sample(context, settings, scaled, width, grouping)
+                            : fit_exactly(context, settings, scaled, width, grouping);
   fitted.head.arrays.insert(scaling.arrays.begin(), scaling.arrays.end());
   if (with_trial) fitted.trial.arrays.insert(scaling.arrays.begin(), scaling.arrays.end());
   return fitted;

@@ -21,10 +21,12 @@ void write_left_out(const arma::fmat& matrix, const arma::fmat& terms, const arm
                     const Grouping::Members& group, Scores& scores) {
   arma::fmat wanted(matrix.n_rows, group.tested.size(), arma::fill::zeros);
   for (size_t i = 0; i < group.tested.size(); ++i) wanted(group.tested[i].member, i) = 1;
-  const arma::fmat residuals = terms * (matrix.n_rows == 1 ? arma::fmat(wanted / matrix[0]) : arma::solve(matrix, wanted));
+  const arma::fmat residuals =
+      terms * (matrix.n_rows == 1 ? arma::fmat(wanted / matrix[0]) : arma::solve(matrix, wanted));
   for (size_t i = 0; i < group.tested.size(); ++i) {
     const auto [member, place] = group.tested[i];
-    std::transform(targets.begin_col(member), targets.end_col(member), residuals.colptr(i), scores.row(place).begin(), std::minus());
+    std::transform(targets.begin_col(member), targets.end_col(member), residuals.colptr(i), scores.row(place).begin(),
+                   std::minus());
   }
 }
 

@@ -12,8 +12,13 @@ namespace {
 /// The dual form: an equation for each example. The ranks divide the Gram matrix.
 class ExampleEquations {
  public:
-  ExampleEquations(const Context& context, const Examples& examples, const Targets& targets, const std::vector<size_t>& order)
-      : context_(context), features_(examples.gather(context, order)), targets_(targets), order_(order), offset_(rough_mean(context, examples)) {
+  ExampleEquations(const Context& context, const Examples& examples, const Targets& targets,
+                   const std::vector<size_t>& order)
+      : context_(context),
+        features_(examples.gather(context, order)),
+        targets_(targets),
+        order_(order),
+        offset_(rough_mean(context, examples)) {
     context.group.together([&] {
       if (features_.encoding == Encoding::real) {
         arma::fmat(features_.real_row(0), offset_.n_elem, features_.rows, false, true).each_col() -= offset_;
@@ -102,7 +107,8 @@ LinearFit fit_linear(const Context& context, const Examples& examples, double ri
   if (trial_cells != 0 && trial_cells != cells) fail("a trial on some of the cells needs as many examples as cells");
   const Targets wanted(examples, targets);
   context.group.together([&] {
-    require_memory(double(count) * (12.0 * double(count) + 2.0 * double(examples.row_bytes())) + 32.0 * double(cells) * double(wanted.columns),
+    require_memory(double(count) * (12.0 * double(count) + 2.0 * double(examples.row_bytes())) +
+                       32.0 * double(cells) * double(wanted.columns),
                    fmt::format("least squares on {} views of {} features", count, cells),
                    "lower views.count, head.units or the last layer's size");
   });

@@ -29,7 +29,8 @@ class UnitHead : public Head {
 
   /// Gives each class `score` of the highest `merit(row, unit, product)` among its units.
   template <class Merit, class Score>
-  void score_best_units(Product product, const Rows& rows, const PackedRows& packed, Merit merit, Score score, Scores& scores) const {
+  void score_best_units(Product product, const Rows& rows, const PackedRows& packed, Merit merit, Score score,
+                        Scores& scores) const {
     constexpr double kNone = -std::numeric_limits<double>::infinity();
     std::vector<double> best(scores.values.size(), kNone);
     std::vector<double> highest(rows.count, kNone);
@@ -50,7 +51,8 @@ class UnitHead : public Head {
       // The first of the best units answers, even where another class's score rounds to the same float.
       const auto top = float(score(highest[row])), below = std::nextafter(top, -std::numeric_limits<float>::infinity());
       for (size_t label = 0; label < scores.classes; ++label) {
-        scores.row(row)[label] = label == winners[row] ? top : std::min(float(score(best[row * scores.classes + label])), below);
+        scores.row(row)[label] =
+            label == winners[row] ? top : std::min(float(score(best[row * scores.classes + label])), below);
       }
     }
   }
@@ -72,7 +74,8 @@ class DistanceHead : public UnitHead {
         [&](double merit) {
           const double distance = std::sqrt(-merit) * scale_of(features.encoding);
           return radial_ ? std::exp(-distance / (2 * double(features.shape.plane_cells()))) : 1 / (1 + distance);
-        }, scores);
+        },
+        scores);
   }
 
   PackedRows packed_;

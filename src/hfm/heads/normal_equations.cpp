@@ -60,11 +60,14 @@ struct NormalEquations::Solution {
 };
 
 NormalEquations::NormalEquations(const Context& context, const Examples& examples, std::span<const float> targets)
-    : context_(&context), examples_(&examples), targets_(std::make_shared<const Targets>(examples, targets)),
+    : context_(&context),
+      examples_(&examples),
+      targets_(std::make_shared<const Targets>(examples, targets)),
       offset_(rough_mean(context, examples)) {
   const size_t cells = examples.shape.cells();
   context.group.together([&] {
-    require_memory(double(cells) * (20.0 * double(cells) + 20.0 * double(targets_->columns)) + 12288.0 * double(examples.row_bytes()),
+    require_memory(double(cells) * (20.0 * double(cells) + 20.0 * double(targets_->columns)) +
+                       12288.0 * double(examples.row_bytes()),
                    fmt::format("least squares on {} views of {} features", examples.size(), cells),
                    "lower head.units or the last layer's size");
     gram_.zeros(cells, cells);
@@ -77,54 +80,56 @@ void NormalEquations::add(std::span<const size_t> indices) {
   const Range mine = context_->group.share(indices.size());
   const bool real = examples_->encoding == Encoding::real;
   const size_t blocks = divide_up<size_t>(mine.size(), real ? 1024 : 4096);
- context_->group.together([&] { Progress progress(*context_, "fitting the head", mine.size());
-  for (size_t block = 0; block < blocks; ++block) {
-    const Range range = share_of(mine.size(), block, blocks);
-    const std::span<const size_t> chosen = indices.subspan(mine.begin + range.begin, range.size());
-    real ? add_block<float>(examples_->read(chosen), chosen) : add_block<uint8_t>(examples_->read(chosen), chosen);
-    progress.advance(chosen.size());
-  }});
+  context_->group.together([&] {
+    Progress progress(*context_, "fitting the head", mine.size());
+    for (size_t block = 0; block < blocks; ++block) {
+      const Range range = share_of(mine.size(), block, blocks);
+      const std::span<const size_t> chosen = indices.subspan(mine.begin + range.begin, range.size());
+      real ? add_block<float>(examples_->read(chosen), chosen) : add_block<uint8_t>(examples_->read(chosen), chosen);
+      progress.advance(chosen.size());
+    }
+  });
 }
 
-  template <class Cell>
-  void NormalEquations::add_block(const Features& block, std::span<const size_t> indices) {
-    // A thread takes a strip of cells, and transposes it in parts whose columns each fill a cache line.
-    constexpr size_t kStrip = 128, kHeight = 64 / sizeof(Cell);
-    const size_t cells = examples_->shape.cells(), count = block.rows;
-    Buffer<Cell> transposed(cells * count);
-    parallel_for(divide_up(cells, kStrip), [&](size_t strip) {
-      const size_t first = strip * kStrip, width = std::min(kStrip, cells - first);
-      std::array<std::array<Cell, kStrip>, kHeight> lines;
-      for (size_t top = 0; top < count; top += kHeight) {
-        const size_t height = std::min(kHeight, count - top);
-        for (size_t row = 0; row < height; ++row) {
-          const Cell* values = reinterpret_cast<const Cell*>(block.row(top + row)) + first;
-          if constexpr (std::is_same_v<Cell, float>) {
-            std::transform(values, values + width, offset_.begin() + first, lines[row].begin(), std::minus());
-          } else {
-            std::copy_n(values, width, lines[row].begin());
-          }
-        }
-        for (size_t row = 0; row < height; ++row) {
-          const auto add_to = [&](size_t column, double factor) {
-            double* sums = sums_.colptr(column) + first;
-            for (size_t i = 0; i < width; ++i) sums[i] += factor * lines[row][i];
-          };
-          add_to(targets_->columns, 1);
-          for (const auto& [column, target] : targets_->rows[indices[top + row]]) add_to(column, target);
-        }
-        for (size_t i = 0; i < width; ++i) {
-          Cell* out = transposed.data() + (first + i) * count + top;
-          for (size_t row = 0; row < height; ++row) out[row] = lines[row][i];
+template <class Cell>
+void NormalEquations::add_block(const Features& block, std::span<const size_t> indices) {
+  // A thread takes a strip of cells, and transposes it in parts whose columns each fill a cache line.
+  constexpr size_t kStrip = 128, kHeight = 64 / sizeof(Cell);
+  const size_t cells = examples_->shape.cells(), count = block.rows;
+  Buffer<Cell> transposed(cells * count);
+  parallel_for(divide_up(cells, kStrip), [&](size_t strip) {
+    const size_t first = strip * kStrip, width = std::min(kStrip, cells - first);
+    std::array<std::array<Cell, kStrip>, kHeight> lines;
+    for (size_t top = 0; top < count; top += kHeight) {
+      const size_t height = std::min(kHeight, count - top);
+      for (size_t row = 0; row < height; ++row) {
+        const Cell* values = reinterpret_cast<const Cell*>(block.row(top + row)) + first;
+        if constexpr (std::is_same_v<Cell, float>) {
+          std::transform(values, values + width, offset_.begin() + first, lines[row].begin(), std::minus());
+        } else {
+          std::copy_n(values, width, lines[row].begin());
         }
       }
-    });
-    add_gram({transposed.data(), element_of(examples_->encoding), cells, count}, gram_);
-    target_sums_[targets_->columns] += double(count);
-    for (const size_t index : indices) {
-      for (const auto& [column, target] : targets_->rows[index]) target_sums_[column] += target;
+      for (size_t row = 0; row < height; ++row) {
+        const auto add_to = [&](size_t column, double factor) {
+          double* sums = sums_.colptr(column) + first;
+          for (size_t i = 0; i < width; ++i) sums[i] += factor * lines[row][i];
+        };
+        add_to(targets_->columns, 1);
+        for (const auto& [column, target] : targets_->rows[indices[top + row]]) add_to(column, target);
+      }
+      for (size_t i = 0; i < width; ++i) {
+        Cell* out = transposed.data() + (first + i) * count + top;
+        for (size_t row = 0; row < height; ++row) out[row] = lines[row][i];
+      }
     }
+  });
+  add_gram({transposed.data(), element_of(examples_->encoding), cells, count}, gram_);
+  target_sums_[targets_->columns] += double(count);
+  for (const size_t index : indices) {
+    for (const auto& [column, target] : targets_->rows[index]) target_sums_[column] += target;
   }
+}
 
 NormalEquations& NormalEquations::operator+=(const NormalEquations& other) {
   gram_ += other.gram_;
@@ -151,7 +156,8 @@ NormalEquations::Solution NormalEquations::solution(double ridge, size_t cells, 
     const auto packed = [gram](size_t column) { return gram + column * (column + 1) / 2; };
     for (size_t column = 1; column < cells; ++column) std::copy_n(gram_.colptr(column), column + 1, packed(column));
     group.sum(std::span(gram, packed(cells)));
-    for (size_t column = cells; column-- > 1;) std::memmove(summed->gram_.colptr(column), packed(column), (column + 1) * sizeof(double));
+    for (size_t column = cells; column-- > 1;)
+      std::memmove(summed->gram_.colptr(column), packed(column), (column + 1) * sizeof(double));
     group.sum(std::span(summed->sums_.memptr(), sums_.n_elem));
     group.sum(std::span(summed->target_sums_.memptr(), target_sums_.n_elem));
   }
@@ -188,7 +194,8 @@ arma::fmat NormalEquations::centred_examples(const Solution& fit, std::span<cons
   return columns;
 }
 
-void NormalEquations::score_small_groups(const Solution& fit, std::span<const Grouping::Members> groups, Scores& scores) const {
+void NormalEquations::score_small_groups(const Solution& fit, std::span<const Grouping::Members> groups,
+                                         Scores& scores) const {
   std::vector<size_t> rows;
   for (const Grouping::Members& group : groups) rows.insert(rows.end(), group.rows.begin(), group.rows.end());
   arma::fmat examples = centred_examples(fit, rows);
@@ -223,7 +230,8 @@ void NormalEquations::score_large_group(double ridge, const Grouping::Members& g
       std::vector<size_t> rows;
       for (const Grouping::Tested& each : tested) rows.push_back(group.rows[each.member]);
       const arma::fmat outputs = fit.outputs(centred_examples(fit, rows));
-      for (size_t i = 0; i < tested.size(); ++i) std::copy_n(outputs.colptr(i), scores.classes, scores.row(tested[i].place).begin());
+      for (size_t i = 0; i < tested.size(); ++i)
+        std::copy_n(outputs.colptr(i), scores.classes, scores.row(tested[i].place).begin());
     });
   });
 }

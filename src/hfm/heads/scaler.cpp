@@ -33,9 +33,11 @@ std::vector<float> block_lengths(std::vector<double> weights, std::span<const si
     refuse("head.blend needs {} weights, one for each grid of each path, none negative and not all 0", blocks.size());
   }
   double densest = 0;
-  for (size_t block = 0; block < blocks.size(); ++block) densest = std::max(densest, weights[block] / double(blocks[block]));
+  for (size_t block = 0; block < blocks.size(); ++block)
+    densest = std::max(densest, weights[block] / double(blocks[block]));
   std::vector<float> lengths;
-  for (const double weight : weights) lengths.push_back(float(in_bytes ? kWidestSpread * std::sqrt(weight / densest) : std::sqrt(weight / sum)));
+  for (const double weight : weights)
+    lengths.push_back(float(in_bytes ? kWidestSpread * std::sqrt(weight / densest) : std::sqrt(weight / sum)));
   return lengths;
 }
 
@@ -55,7 +57,8 @@ Scaler::Scaler(const Bundle& arrays, const FeatureSpace& input) : input_(input) 
 
 FeatureSpace Scaler::output_space() const {
   FeatureSpace space = input_;
-  if (!changes_nothing()) space.encoding = blocks_.empty() || input_.encoding == Encoding::real ? Encoding::real : Encoding::activity;
+  if (!changes_nothing())
+    space.encoding = blocks_.empty() || input_.encoding == Encoding::real ? Encoding::real : Encoding::activity;
   return space;
 }
 
@@ -125,7 +128,8 @@ Bundle fit_scaler(Scaling scaling, std::vector<double> weights, const FeatureSpa
   const std::vector<size_t> blocks = space.blocks.empty() ? std::vector{cells} : space.blocks;
   for (size_t block = 0, begin = 0; scaling != Scaling::unit && block < blocks.size(); begin += blocks[block++]) {
     const std::span<const double> own(&spreads[begin], blocks[block]);
-    const double added = in_bytes ? kDampingOfBytes * std::accumulate(own.begin(), own.end(), 0.0) / double(own.size()) : 0;
+    const double added =
+        in_bytes ? kDampingOfBytes * std::accumulate(own.begin(), own.end(), 0.0) / double(own.size()) : 0;
     for (size_t i = 0; i < own.size(); ++i) gains[begin + i] = own[i] + added > 1e-30 ? float(1 / (own[i] + added)) : 0;
   }
   Bundle arrays;
@@ -134,7 +138,8 @@ Bundle fit_scaler(Scaling scaling, std::vector<double> weights, const FeatureSpa
   if (scaling == Scaling::standard) return arrays;
   const std::vector<int32_t> sizes(blocks.begin(), blocks.end());
   arrays.arrays["head/blocks"] = Array::of(sizes.data(), {sizes.size()});
-  arrays.arrays["head/block_lengths"] = Array::of(block_lengths(std::move(weights), blocks, in_bytes).data(), {sizes.size()});
+  arrays.arrays["head/block_lengths"] =
+      Array::of(block_lengths(std::move(weights), blocks, in_bytes).data(), {sizes.size()});
   return arrays;
 }
 

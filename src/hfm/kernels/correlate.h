@@ -15,7 +15,9 @@ struct PlaneView {
   size_t row_stride = 0, plane_stride = 0;
 
   /// Planes with no gaps.
-  static PlaneView of(const uint8_t* data, Shape shape) { return {data, shape, size_t(shape.width), shape.plane_cells()}; }
+  static PlaneView of(const uint8_t* data, Shape shape) {
+    return {data, shape, size_t(shape.width), shape.plane_cells()};
+  }
 };
 
 /// Winner-takes-most: a cell fires if the best response M is above 0, and its own is at least γM + `floor`.

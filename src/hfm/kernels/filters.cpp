@@ -53,7 +53,8 @@ Filters::Filters(Shape profile_shape, std::span<float> weights, std::span<const 
   for (size_t index = 0; index < size_t(count); ++index) {
     const std::span<float> profile = weights.subspan(index * shape.cells(), shape.cells());
     // Templates share the steps of the activities that they were cut from, which keeps their distances exact.
-    const double largest = std::max(largest_weight(profile), cell == Cell::rbf && input == Encoding::activity ? 1.0 : 0.0);
+    const double largest =
+        std::max(largest_weight(profile), cell == Cell::rbf && input == Encoding::activity ? 1.0 : 0.0);
     const double levels = levels_of(profile, largest, finest);
     const std::vector<int> rounded = round_profile(shape, profile, largest, levels);
     integers.insert(integers.end(), rounded.begin(), rounded.end());

@@ -134,8 +134,12 @@ BitPooling::BitPooling(const PoolAxis& rows, const PoolAxis& columns, double sig
   }
 }
 
-RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, std::optional<double> sigma, int input_width)
-    : width(column_axis.spans.size()), in_width(size_t(input_width)), with_tanh(sigma.has_value()), row_spans(row_axis.spans) {
+RealPooling::RealPooling(const PoolAxis& row_axis, const PoolAxis& column_axis, std::optional<double> sigma,
+                         int input_width)
+    : width(column_axis.spans.size()),
+      in_width(size_t(input_width)),
+      with_tanh(sigma.has_value()),
+      row_spans(row_axis.spans) {
   for (const std::vector<double>& weights : row_axis.weights) {
     for (const double weight : weights) row_weights.push_back(float(weight));
   }

@@ -13,10 +13,12 @@ std::vector<Profiles> learn_banks(const Network& below, const LayerSettings& lay
   const bool reduces = layer.gray || layer.shrink > 1;
   const Features reduced = reduces ? reduced_pixels(layer, given) : Features();
   const Features& input = reduces ? reduced : given;
-  const std::vector<Window> scales = reduces ? std::vector{Window{0, 0, input.shape.width, input.shape.height}} : below.scales(source);
+  const std::vector<Window> scales =
+      reduces ? std::vector{Window{0, 0, input.shape.width, input.shape.height}} : below.scales(source);
   const bool from_dots = layer.profiles == ProfileKind::dots;
   const size_t dot_images = from_dots ? size_t(std::min(learn.images, layer.planes)) : 0;
-  const Features dots = below.forward(random_dots(source == 0 ? input.shape : below.shape(0), dot_images, seed), 0, source);
+  const Features dots =
+      below.forward(random_dots(source == 0 ? input.shape : below.shape(0), dot_images, seed), 0, source);
   std::vector<Profiles> banks;
   for (int bank = 0; bank < layer.sizes; ++bank) {
     LayerSettings one = layer;

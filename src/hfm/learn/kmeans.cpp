@@ -110,7 +110,8 @@ Profiles kmeans_profiles(const LayerSettings& layer, int number, const LearnSett
   group.together([&] {
     if (input.rows == 0) refuse("layer {} has nothing to learn from", number);
     require_memory(double(shape.cells()) * (10.0 * double(count) + 40.0 * double(shape.cells())),
-                   fmt::format("learning layer {}", number), fmt::format("lower layer{0}.planes or layer{0}.size", number));
+                   fmt::format("learning layer {}", number),
+                   fmt::format("lower layer{0}.planes or layer{0}.size", number));
     Random random(seed, "k-means", uint64_t(number));
     patches = normalised_patches(layer, input, shape, count, random);
     mean = arma::mean(patches, 1);

@@ -71,7 +71,9 @@ Features on_off_patches(const Features& input, Shape patch, size_t count, Random
   const size_t cells = patch.cells();
   std::vector<float> patches(cells * count);
   for (size_t index = 0; index < count; ++index) {
-    for (int tries = 1; !cut_centred_patch(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;) ++tries;
+    for (int tries = 1;
+         !cut_centred_patch(input, patch, random, patches.data() + cells * index) && tries < kTriesForPatch;)
+      ++tries;
   }
   float largest = 0;
   for (const float value : patches) largest = std::max(largest, std::abs(value));
@@ -113,7 +115,8 @@ void factor_profiles(const Group& group, const Features& input, int number, cons
 }  // namespace
 
 bool learns_from_input(const LayerSettings& layer) {
-  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint || layer.profiles == ProfileKind::kmeans;
+  return layer.profiles == ProfileKind::nmfsc || layer.profiles == ProfileKind::imprint ||
+         layer.profiles == ProfileKind::kmeans;
 }
 
 bool ranks_divide_learning(const LayerSettings& layer) {

@@ -20,7 +20,8 @@ struct LearnSettings {
   void declare(Settings& settings) {
     settings.choice("views", views, {"clean", "distorted"}, "Learn from the plain images, or from training views");
     settings.whole("images", images, 1, 1000000, "Views from which patches are cut");
-    settings.whole("patches", patches, 10, 10000000, "Patches that NMFSC factors; k-means takes at least 40 for each profile");
+    settings.whole("patches", patches, 10, 10000000,
+                   "Patches that NMFSC factors; k-means takes at least 40 for each profile");
     settings.whole("rounds", rounds, 1, 100000, "Rounds of NMFSC");
     settings.choice("sparse", sparse, {"w", "h", "both", "neither"}, "Which factors have a set sparseness");
     settings.real("sparseness_w", sparseness_w, 0, 1, "Sparseness of each profile");

@@ -34,7 +34,9 @@ Range LayerAxis::span(size_t output, int inputs) const {
   if (pooling_ == Pooling::global_max) return {0, size_t(cells)};
   if (pooling_ == Pooling::grids) {
     // From the middle of the grid's cell before to that of the cell after, and at least one cell.
-    const auto middle = [&](int64_t index) { return std::clamp<int64_t>(((2 * index + 1) * cells + grid_) / (2 * int64_t{grid_}), 0, cells); };
+    const auto middle = [&](int64_t index) {
+      return std::clamp<int64_t>(((2 * index + 1) * cells + grid_) / (2 * int64_t{grid_}), 0, cells);
+    };
     const int64_t begin = std::min(middle(int64_t(output) - 1), cells - 1);
     return {size_t(begin), size_t(std::max(middle(int64_t(output) + 1), begin + 1))};
   }

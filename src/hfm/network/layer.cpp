@@ -8,13 +8,19 @@
 
 namespace hfm {
 
-Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from, int source_layer)
-    : name(std::move(layer_name)), source(source_layer), settings(layer_settings), profiles(std::move(weights)), input(std::move(from)) {
+Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::vector<Profiles> weights, Stack from,
+             int source_layer)
+    : name(std::move(layer_name)),
+      source(source_layer),
+      settings(layer_settings),
+      profiles(std::move(weights)),
+      input(std::move(from)) {
   // Below this many planes, most vector lanes would idle with planes in them.
   constexpr int kManyPlanes = 24;
   const bool graded = settings.competition == Competition::graded;
   if (graded && (input.encoding == Encoding::real || input.scales.size() > 1)) {
-    refuse("{} has a graded competition, so it needs pixels or activities at one scale, which layer {} does not give", name, source);
+    refuse("{} has a graded competition, so it needs pixels or activities at one scale, which layer {} does not give",
+           name, source);
   }
   if (settings.pooling == Pooling::grids) grids = settings.grid_sides();
   const Window largest = scales_read(input).front();
@@ -23,8 +29,7 @@ Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::v
   for (Profiles& bank : profiles) {
     const Shape shape = bank.shape;
     if (bank.count < 1 || shape.cells() == 0 || shape.planes != input_planes) {
-      refuse("{} has {} profiles for {} planes, but its input has {}", name, bank.count, shape.planes,
-             input_planes);
+      refuse("{} has {} profiles for {} planes, but its input has {}", name, bank.count, shape.planes, input_planes);
     }
     if (settings.padded && (shape.height % 2 == 0 || shape.width % 2 == 0)) {
       refuse("{} is padded, so its profiles need odd sides, not {}×{}", name, shape.width, shape.height);
@@ -36,7 +41,7 @@ Layer::Layer(std::string layer_name, const LayerSettings& layer_settings, std::v
           name, shape.width, shape.height, largest.width, largest.height, name);
     }
     Bank& added = banks.emplace_back(Bank{LayerAxis(settings, shape.height, largest.height, settings.height),
-                     LayerAxis(settings, shape.width, largest.width, settings.width), planes});
+                                          LayerAxis(settings, shape.width, largest.width, settings.width), planes});
     if (graded && (bank.count >= kManyPlanes || settings.cell != Cell::linear || settings.squares ||
                    settings.pooling != Pooling::gaussian)) {
       added.interleaved.emplace(shape, bank.weights, bank.bias, input.encoding);

@@ -10,10 +10,13 @@ namespace hfm {
 void LayerSettings::declare(Settings& settings) {
   settings.whole("planes", planes, 1, 100000, "How many profiles, and so output planes");
   settings.whole("size", size, 1, 255, "Side of a profile in cells; odd for a padded layer");
-  settings.choice("profiles", profiles, {"nmfsc", "gabor", "random", "imprint", "dots", "hmax-gabor", "kmeans", "gradient"},
+  settings.choice("profiles", profiles,
+                  {"nmfsc", "gabor", "random", "imprint", "dots", "hmax-gabor", "kmeans", "gradient"},
                   "Where the profiles come from");
-  settings.choice("cell", cell, {"linear", "abs", "normalized", "rbf", "cosine", "pearson"}, "The response of a simple cell");
-  settings.choice("competition", competition, {"wtm", "none", "graded"}, "Winner-takes-most between the planes in bits, none, or the same with graded responses");
+  settings.choice("cell", cell, {"linear", "abs", "normalized", "rbf", "cosine", "pearson"},
+                  "The response of a simple cell");
+  settings.choice("competition", competition, {"wtm", "none", "graded"},
+                  "Winner-takes-most between the planes in bits, none, or the same with graded responses");
   settings.real("gamma", gamma, 0, 1, "Strength of the competition: at 1 only the winner fires");
   settings.real("theta", theta, -1000, 1000, "The least response that fires");
   settings.real("faint", faint, 0, 0.9,
@@ -28,11 +31,13 @@ void LayerSettings::declare(Settings& settings) {
   settings.whole("scales", scales, 1, 32, "The first layer sees the image at this many scales, four to an octave");
   settings.whole("pool", pool, 0, 8192, "Side of the square of max pooling; 0 takes the ratio");
   settings.whole("pool_scales", pool_scales, 1, 32, "Neighbouring scales that max pooling joins");
-  settings.whole("from", from, -1, 63, "The layer that this one reads: -1 is the one before, and 0 starts a path at the pixels");
+  settings.whole("from", from, -1, 63,
+                 "The layer that this one reads: -1 is the one before, and 0 starts a path at the pixels");
   settings.whole("shrink", shrink, 1, 256, "Over the pixels: first take the means of squares of this side");
   settings.flag("gray", gray, "Over the pixels: first take the mean of their planes");
   settings.real("floor", floor, 1e-6, 1e6, "For cosine and pearson cells: added to the squared norm of a patch");
-  settings.real("whitening", whitening, 1e-6, 1e6, "For kmeans: added to each variance, as a share of their mean; less whitens more");
+  settings.real("whitening", whitening, 1e-6, 1e6,
+                "For kmeans: added to each variance, as a share of their mean; less whitens more");
   settings.flag("squares", squares, "After a graded competition: pool to the root mean square, not the mean");
   settings.flag("root", root, "After a graded competition: take the square root of what is pooled");
   settings.text("grids", grids, "For pooling to grids: their sides, each a multiple of the one before");
@@ -64,7 +69,8 @@ void LayerSettings::check(int number) const {
   if ((shrink > 1 || gray) && (source(number) != 0 || scales > 1)) {
     refuse("{0}.shrink and {0}.gray need a layer that reads the pixels at one scale", name);
   }
-  if (profiles == ProfileKind::kmeans && sizes > 1) refuse("{}.sizes is {}, but kmeans profiles have one size", name, sizes);
+  if (profiles == ProfileKind::kmeans && sizes > 1)
+    refuse("{}.sizes is {}, but kmeans profiles have one size", name, sizes);
   if (profiles == ProfileKind::gradient && size != 3) refuse("{}.size is {}, but gradient profiles need 3", name, size);
   if (pooling == Pooling::grids && grid_sides().empty()) {
     refuse("{}.grids is '{}', but needs rising sides up to 64, each a multiple of the last, such as 1,2,4", name,
@@ -77,7 +83,8 @@ void LayerSettings::check(int number) const {
   if (gamma == 1) refuse("{}.gamma is 1, which leaves nothing after a graded competition", name);
   if ((cell != Cell::linear && !normalises_patches()) || pooling == Pooling::max || pooling == Pooling::global_max ||
       scales > 1) {
-    refuse("{} has a graded competition, which needs linear, cosine or pearson cells, one scale, and no max pooling", name);
+    refuse("{} has a graded competition, which needs linear, cosine or pearson cells, one scale, and no max pooling",
+           name);
   }
 }
 

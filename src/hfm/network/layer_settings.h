@@ -41,7 +41,7 @@ struct LayerSettings {
   std::vector<int> grid_sides() const;
 
   void declare(Settings& settings);
-  /// Refuses settings that contradict each other. 
+  /// Refuses settings that contradict each other.
   void check(int number) const;
 };
 

@@ -33,7 +33,8 @@ void Network::add_layer(const LayerSettings& settings, const Profiles& profiles)
 void Network::add_layer(const LayerSettings& settings, std::vector<Profiles> banks) {
   const int number = depth() + 1, source = settings.source(number);
   layers_.push_back(std::make_shared<const Layer>(fmt::format("layer{}", number), settings, std::move(banks),
-                                                  source == 0 ? Stack::of_pixels(input_) : layer_at(source).output, source));
+                                                  source == 0 ? Stack::of_pixels(input_) : layer_at(source).output,
+                                                  source));
 }
 
 std::vector<int> Network::path_ends() const {
@@ -56,7 +57,8 @@ std::vector<size_t> Network::blocks(int layer) const {
       sizes.push_back(shape(end).cells());
       continue;
     }
-    for (const int side : layer_at(end).grids) sizes.push_back(size_t(side) * size_t(side) * size_t(settings(end).planes));
+    for (const int side : layer_at(end).grids)
+      sizes.push_back(size_t(side) * size_t(side) * size_t(settings(end).planes));
   }
   return sizes;
 }

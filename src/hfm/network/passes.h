@@ -66,7 +66,8 @@ class Network::Passes {
     const auto source = std::ranges::find(steps_, layer.source, &Step::number);
     const size_t bytes = pass.output_shape().cells() * cell_bytes(layer.output.encoding);
     size_t& used = is_output ? bytes_out_ : bytes_between_;
-    steps_.push_back({std::move(pass), number, source == steps_.end() ? SIZE_MAX : size_t(source - steps_.begin()), is_output, used});
+    steps_.push_back({std::move(pass), number, source == steps_.end() ? SIZE_MAX : size_t(source - steps_.begin()),
+                      is_output, used});
     // The kernels read whole vectors.
     used += is_output ? bytes : round_up<size_t>(bytes, 64) + 256;
   }

@@ -28,7 +28,10 @@ PlaneView reduced_pixels(const LayerSettings& layer, const PlaneView& pixels, Bu
   if (shape == pixels.shape) return pixels;
   const size_t shrink = size_t(layer.shrink), joined = size_t(pixels.shape.planes / shape.planes);
   const size_t width = size_t(shape.width), columns = width * shrink;
-  const auto write = shrink == 1 ? write_means<1> : shrink == 2 ? write_means<2> : shrink == 4 ? write_means<4> : write_means<0>;
+  const auto write = shrink == 1   ? write_means<1>
+                     : shrink == 2 ? write_means<2>
+                     : shrink == 4 ? write_means<4>
+                                   : write_means<0>;
   uint8_t* out = at_least(room, shape.cells());
   std::vector<int32_t> column_sums(columns);
   for (size_t plane = 0; plane < size_t(shape.planes); ++plane) {
