@@ -9,8 +9,8 @@
 #include "hfm/base/random.h"
 #include "hfm/heads/condensed.h"
 #include "hfm/heads/linear.h"
-#include "hfm/heads/normalized_cut.h"
 #include "hfm/kernels/exponentials.h"
+#include "hfm/learn/normalized_cut.h"
 
 namespace hfm {
 namespace {

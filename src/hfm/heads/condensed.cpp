@@ -6,9 +6,9 @@
 #include <queue>
 #include <tuple>
 
-#include "hfm/heads/dealing.h"
-#include "hfm/heads/normalized_cut.h"
 #include "hfm/kernels/products.h"
+#include "hfm/learn/normalized_cut.h"
+#include "hfm/parallel/distribute.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
@@ -102,12 +102,12 @@ Units condensed_units(const Context& context, const Examples& examples, size_t c
   });
   const size_t splits = count - std::min(count, present);
   std::vector<SplitTree> trees(members.size());
-  const auto sizes = deal_out(context.group, members.size(), [&](size_t label) {
+  const auto sizes = distribute(context.group, members.size(), [&](size_t label) {
     trees[label] = split_class(examples.read(members[label]), splits);
     return trees[label].sizes;
   });
   const std::vector<size_t> counts = splits_of_classes(sizes, splits);
-  const auto means = deal_out(context.group, members.size(), [&](size_t label) {
+  const auto means = distribute(context.group, members.size(), [&](size_t label) {
     return cluster_means(examples.read(members[label]), trees[label], counts[label]);
   });
 

@@ -6,7 +6,7 @@
 
 #include "hfm/base/random.h"
 #include "hfm/heads/arrays.h"
-#include "hfm/heads/dealing.h"
+#include "hfm/parallel/distribute.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
@@ -127,7 +127,7 @@ Bundle vpl_arrays(const Context& context, Features values, const std::vector<int
   const arma::fmat points(values.real_row(0), values.shape.cells(), values.rows, false, true);
   const Clusters clusters = k_means(context, points, size_t(settings.clusters), random);
   const size_t count = clusters.members.size(), components = size_t(settings.components), each = size_t(settings.nodes);
-  const std::vector<Eigenspace> spaces = deal_out(context.group, count, [&](size_t cluster) {
+  const std::vector<Eigenspace> spaces = distribute(context.group, count, [&](size_t cluster) {
     const arma::uvec& members = clusters.members[cluster];
     arma::fmat centred = points.cols(members), targets(size_t(classes), members.n_elem, arma::fill::zeros);
     centred.each_col() -= clusters.means.col(cluster);

@@ -1,4 +1,4 @@
-#include "hfm/heads/normalized_cut.h"
+#include "hfm/learn/normalized_cut.h"
 
 #include <algorithm>
 #include <armadillo>

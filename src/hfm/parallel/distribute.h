@@ -11,7 +11,7 @@ namespace hfm {
 
 /// Deals the numbers below `count` to ranks and threads, and gives every rank `work(number)` for all. Collective.
 template <class Work>
-auto deal_out(const Group& group, size_t count, Work work) {
+auto distribute(const Group& group, size_t count, Work work) {
   const Range mine = group.share(count);
   std::vector<decltype(work(0))> results(mine.size()), all;
   group.together([&] { parallel_for(mine.size(), [&](size_t i) { results[i] = work(mine.begin + i); }); });
