@@ -27,7 +27,7 @@ void time_forward_pass(const hfm::Context& context, const char* model_path, cons
   for (int round = 0; round < 3 || world.any(all.seconds() < kSeconds); ++round) {
     world.barrier();
     const hfm::Stopwatch one;
-    model.network.stream(pixels, 0, model.network.depth(), [](hfm::Range /*rows*/, const uint8_t* /*cells*/) {});
+    model.network().stream(pixels, 0, model.network().depth(), [](hfm::Range /*rows*/, const uint8_t* /*cells*/) {});
     world.barrier();
     best = std::min(best, one.seconds());
   }

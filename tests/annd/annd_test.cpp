@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "hfm/base/random.h"
+#include "hfm/data/vector_source.h"
 #include "hfm/synth/toy.h"
 #include "support/testing.h"
 
@@ -13,7 +14,8 @@ namespace hfm {
 namespace {
 
 AnndResult annd_of(const NumberTable& table, AnndSettings settings = {}, uint64_t seed = 1) {
-  return annd(world_context(), *table_points("points", table), {.settings = settings, .seed = seed, .details = true});
+  return annd(world_context(), Points(table_vectors("points", table)),
+              {.settings = settings, .seed = seed, .details = true});
 }
 
 /// Points on a coarse grid, so that many distances are equal. Their classes lie `apart`, and are of unequal sizes.
@@ -126,7 +128,8 @@ TEST(AnndRanks, DependsOnNeitherRowOrderNorRanks) {
     }
     for (const AnndSettings& settings : {AnndSettings{}, AnndSettings{.tolerance = 0.05, .exact_up_to = 0},
                                          AnndSettings{.standardize = true, .metric = Metric::cosine}}) {
-      const AnndResult alone = annd(Context(), *table_points("points", table), {.settings = settings, .details = true});
+      const AnndResult alone =
+          annd(Context(), Points(table_vectors("points", table)), {.settings = settings, .details = true});
       const AnndResult shared = annd_of(shuffled, settings);
       EXPECT_EQ(shared.annd.value, alone.annd.value);
       EXPECT_EQ(shared.annd.low, alone.annd.low);

@@ -27,9 +27,9 @@ void hfm::fuzz(std::string_view bytes) {
   const Model model = model_from_bytes(looks_like_zip(bytes) ? std::string(bytes) : zipped(bytes));
   model.fingerprint();
   size_t cells = 0;
-  for (int layer = 0; layer <= model.network.depth(); ++layer) cells += model.network.shape(layer).cells();
+  for (int layer = 0; layer <= model.extractor->depth(); ++layer) cells += model.extractor->shape(layer).cells();
   if (!model.head || cells > 20000) return;
-  Features pixels(model.network.shape(0), Encoding::pixel, 1);
+  Features pixels(model.extractor->shape(0), model.extractor->encoding(0), 1);
   for (size_t i = 0; i < pixels.bytes.size(); ++i) pixels.bytes[i] = uint8_t(i * 37);
   model.predict(pixels);
 }

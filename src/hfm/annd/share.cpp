@@ -1,8 +1,8 @@
 #include "hfm/annd/share.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "hfm/data/vector_source.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 
@@ -10,20 +10,6 @@ namespace hfm {
 namespace {
 
 constexpr size_t kPointBlockBytes = size_t{8} << 20;
-
-/// Refuses NaN and infinity, which have no distance.
-template <class Real>
-void require_finite(const Points& points, std::span<const size_t> indices, const Real* values) {
-  const size_t dimensions = points.dimensions();
-  for (size_t row = 0; row < indices.size(); ++row, values += dimensions) {
-    const auto is_bad = [](Real value) { return !std::isfinite(value); };
-    int bad = 0;
-    for (size_t i = 0; i < dimensions; ++i) bad |= int{is_bad(values[i])};
-    if (bad == 0) continue;
-    const Real* first = std::find_if(values, values + dimensions, is_bad);
-    refuse("{}: row {}, column {} (counted from 0) holds {}", points.name(), indices[row], first - values, *first);
-  }
-}
 
 /// One rank's rows as they are stored in the input, in a fixed number of blocks.
 class BlockReader {
@@ -65,8 +51,7 @@ class BlockReader {
 
  private:
   void check(const Rows& rows, std::span<const size_t> indices) {
-    if (rows.element == Element::float32) require_finite(points_, indices, static_cast<const float*>(rows.data));
-    if (rows.element == Element::float64) require_finite(points_, indices, static_cast<const double*>(rows.data));
+    require_finite(points_.source(), indices, rows);
     if (++blocks_read_ == indices_.size()) progress_.reset();
   }
 

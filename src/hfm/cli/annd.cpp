@@ -22,24 +22,23 @@ AnndSettings annd_settings(const Invocation& invocation) {
   return settings;
 }
 
-SharedPoints annd_input(const Invocation& invocation) {
+Points annd_input(const Invocation& invocation) {
+  const Context& context = invocation.context();
   if (!invocation.has("--model")) {
     if (invocation.has("--layer")) refuse("--layer needs --model");
-    return open_points(invocation.context(), invocation.source_options(), invocation.list("--ignore-column"));
+    return open_points(context, invocation.source_options());
   }
-  if (invocation.has("--ignore-column")) refuse("--ignore-column is for tables, and --model for images");
-  const Model model = read_model_without_head(invocation.context(), invocation.text("--model"));
-  const auto layer = int(invocation.whole("--layer", 0, model.network.depth()).value_or(model.head_layer()));
-  return layer_points(open_source(invocation.context(), invocation.source_options()), model.recipe.input, model.network,
-                      layer);
+  const Model model = read_model_without_head(context, invocation.text("--model"));
+  const auto layer = int(invocation.whole("--layer", 0, model.extractor->depth()).value_or(model.head_layer()));
+  return {open_source(context, invocation.source_options(model)), model.extractor, layer};
 }
 
 Reply run_annd(const Invocation& invocation) {
   const AnndOptions options{.settings = annd_settings(invocation), .seed = invocation.seed()};
   const Destination output = invocation.destination();
-  const SharedPoints points = annd_input(invocation);
-  const auto page = [&](const AnndResult& result) { return annd_page(*points, result); };
-  const AnndResult result = annd_to_folder(invocation.context(), *points, options, output, page);
+  const Points points = annd_input(invocation);
+  const auto page = [&](const AnndResult& result) { return annd_page(points, result); };
+  const AnndResult result = annd_to_folder(invocation.context(), points, options, output, page);
   std::string text = fmt::format("ANND {:.6f} ({})\n{} points of {} dimensions in {} classes\n", result.annd.value,
                                  result.statement(), result.points, result.dimensions, result.labels.size());
   if (output) text += fmt::format("report: {}\n", (output.path / "report.html").string());
@@ -58,7 +57,6 @@ const Registration kAnnd(
                  {"--sample", "N", "Estimate from N query points, with a 95% interval"},
                  {"--standardize", "", "Give every feature mean 0 and variance 1 first"},
                  {"--metric", "euclidean|cosine", "The distance between points (euclidean)"},
-                 {"--ignore-column", "NAME", "A table's column that is no feature, by name or number", false, true},
                  {"--output", "DIR", "Write the curve, each point's hardness, the confusion and a report page"}},
      .run = run_annd});
 

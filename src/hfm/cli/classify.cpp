@@ -47,7 +47,7 @@ Reply run_classify(const Invocation& invocation) {
                           .confusion = invocation.destination("--confusion"),
                           .curve = invocation.destination("--curve")};
   const Model model = read_model(context, invocation.text("--model"));
-  const SourceOptions named = invocation.source_options();
+  const SourceOptions named = invocation.source_options(model);
   const SharedSource source = open_source(context, named);
   if (invocation.has("--unknown")) {
     options.unknown =

@@ -26,7 +26,9 @@ const std::map<std::string, Command>& commands() { return registry(); }
 std::vector<Option> Command::all_options() const {
   std::vector<Option> all;
   const auto add = [&all](const std::vector<Option>& more) { all.insert(all.end(), more.begin(), more.end()); };
-  if (reads_source) add({{"SOURCE", "", "A folder, images, tar or zip archives, a CSV list, IDX or .npy", true, true}});
+  if (reads_source)
+    add({{"SOURCE", "", "A folder, images, tar or zip archives, a list, a table, IDX, .npy or extracted features", true,
+          true}});
   add(options);
   if (reads_source) {
     add({{"--labels", "FILE", "A label for each row: IDX, .npy or text"},
@@ -34,6 +36,7 @@ std::vector<Option> Command::all_options() const {
          {"--group-pattern", "REGEX", "Mark images that belong together, likewise"},
          {"--path-column", "NAME", "A list's column of paths (path)"},
          {"--label-column", "NAME", "A list's or table's column of labels (label)"},
+         {"--ignore-column", "NAME", "A table's column that is no feature, by name or number", false, true},
          {"--root", "DIR", "Where a list's paths start (the list's folder)"},
          {"--max-unreadable", "SHARE", "Fail if more images than this are unreadable: 0.05 or 5% (1%)"}});
   }
@@ -116,7 +119,8 @@ SourceOptions Invocation::source_options() const {
                         .label_column = text("--label-column"),
                         .root = text("--root"),
                         .label_pattern = text("--label-pattern"),
-                        .group_pattern = text("--group-pattern")};
+                        .group_pattern = text("--group-pattern"),
+                        .ignored_columns = list("--ignore-column")};
   if (has("--max-unreadable")) {
     const std::string share = text("--max-unreadable");
     const bool percent = share.ends_with('%');
@@ -126,6 +130,12 @@ SourceOptions Invocation::source_options() const {
       refuse("--max-unreadable must be a share, such as 0.05 or 5%, not '{}'", share);
     }
   }
+  return options;
+}
+
+SourceOptions Invocation::source_options(const Model& model) const {
+  SourceOptions options = source_options();
+  if (const VectorFormat* vectors = model.extractor->vector_input()) options.expected = *vectors;
   return options;
 }
 

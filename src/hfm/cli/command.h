@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "hfm/model/recipe.h"
+#include "hfm/model/model.h"
 #include "hfm/outputs/output.h"
 #include "hfm/parallel/context.h"
 #include "hfm/sources/open_source.h"
@@ -46,6 +46,8 @@ class Invocation {
   Recipe recipe(bool detector = false) const;
   /// For commands that read a source: SOURCE and its options.
   SourceOptions source_options() const;
+  /// The same, for a source that this model is to read.
+  SourceOptions source_options(const Model& model) const;
 
  private:
   Context context_;

@@ -117,8 +117,8 @@ Reply run_demo(const Invocation& invocation) {
     page.picture(finds, "A scene, with what was found in it", 2);
     page.chart({"All peaks in the scenes", {"recall"}, {"precision"}, {precision_series(scores)}});
     page.heading("What it learned");
-    for (int layer = 1; layer <= model.network.depth(); ++layer) {
-      page.picture(profiles_picture(model.network.profiles(layer), 3), fmt::format("Profiles of layer {}", layer));
+    for (int layer = 1; layer <= model.network().depth(); ++layer) {
+      page.picture(profiles_picture(model.network().profiles(layer), 3), fmt::format("Profiles of layer {}", layer));
     }
     write_model(folder / "paperclips.hfm", model);
     write_model(folder / "paperclips-detector.hfm", detector);

@@ -11,8 +11,9 @@ Reply run_extract(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Model model = read_model_without_head(context, invocation.text("--model"));
   ExtractOptions options{.output = invocation.destination()};
-  if (const auto layer = invocation.whole("--layer", 0, model.network.depth())) options.layer = int(*layer);
-  const ExtractResult result = extract(context, *open_source(context, invocation.source_options()), model, options);
+  if (const auto layer = invocation.whole("--layer", 0, model.extractor->depth())) options.layer = int(*layer);
+  const ExtractResult result =
+      extract(context, *open_source(context, invocation.source_options(model)), model, options);
   const Shape shape = result.folder.shape;
   return {fmt::format("{}, each {} of {}×{}, written to {}", counted(result.count.images, "image"),
                       counted(size_t(shape.planes), "plane"), shape.width, shape.height, options.output.path.string()),

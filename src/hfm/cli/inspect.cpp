@@ -15,9 +15,11 @@ constexpr int kMostShownProfiles = 512, kProfileZoom = 6, kPlaneSide = 128;
 using NamedPictures = std::vector<std::pair<std::string, Image>>;
 
 Reply describe_model(const Model& model) {
-  const Network& network = model.network;
-  const Shape input = network.shape(0);
-  Reply reply{fmt::format("input: {}×{}, {}\n", input.width, input.height, input.planes == 1 ? "grey" : "colour"),
+  const Shape input = model.extractor->shape(0);
+  const Network network = model.extractor->network() != nullptr ? model.network() : Network(input);
+  Reply reply{model.extractor->vector_input() != nullptr
+                  ? fmt::format("input: vectors of {} features\n", input.cells())
+                  : fmt::format("input: {}×{}, {}\n", input.width, input.height, input.planes == 1 ? "grey" : "colour"),
               {{"settings", nlohmann::ordered_json::parse(model.recipe.json())},
                {"labels", model.labels},
                {"detector", model.is_detector()}}};
@@ -56,7 +58,7 @@ Image enlarged_planes(const Features& planes) {
 
 /// A detector takes the image as a scene, at its own size.
 void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pictures) {
-  const Network& network = model.network;
+  const Network& network = model.network();
   const Image image = read_image(path, model.is_detector() ? scene_input(model) : model.recipe.input);
   pictures.emplace_back("input.png", image);
   Features planes(image.shape, Encoding::pixel, 1);
@@ -88,6 +90,7 @@ Reply run_inspect(const Invocation& invocation) {
   Reply reply = describe_model(model);
   Destination folder = invocation.destination();
   if (!folder && !invocation.has("IMAGE")) {
+    if (model.extractor->network() == nullptr) return reply;
     reply.text += "For pictures of the profiles, add -o DIR; for those of the planes, name an image too.\n";
     return reply;
   }
@@ -96,7 +99,7 @@ Reply run_inspect(const Invocation& invocation) {
   NamedPictures pictures;
   Provenance provenance{"inspect", {{"model", model.fingerprint()}}};
   context.group.on_root([&] {
-    add_profile_pictures(model.network, pictures);
+    add_profile_pictures(model.network(), pictures);
     if (!invocation.has("IMAGE")) return;
     add_plane_pictures(model, invocation.text("IMAGE"), pictures);
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();

@@ -11,10 +11,14 @@ namespace {
 
 std::string training_summary(const TrainResult& result, const Path& path) {
   const Model& model = result.model;
-  if (!model.head) return fmt::format("Learned {} layers, and saved {}", model.network.depth(), path.string());
-  std::string text = fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
-                                 result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
-                                 result.count.images, model.labels.size(), path.string());
+  if (!model.head) return fmt::format("Learned {} layers, and saved {}", model.network().depth(), path.string());
+  const bool vectors = model.extractor->vector_input() != nullptr;
+  std::string text = vectors
+                         ? fmt::format("Trained on {} vectors in {} classes, and saved {}\n", result.used,
+                                       model.labels.size(), path.string())
+                         : fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
+                                       result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
+                                       result.count.images, model.labels.size(), path.string());
   if (model.recipe.head.holdout == 0) return text;
   if (!result.estimated_accuracy) {
     return text + "No estimate of accuracy: that needs a class with two images, or groups, that differ";
@@ -61,7 +65,7 @@ Reply run_train(const Invocation& invocation) {
 
 const Registration kTrain(
     {.name = "train",
-     .summary = "Learn a classifier, or a detector, from labelled images",
+     .summary = "Learn a classifier, or a detector, from labelled images or vectors",
      .reads_source = true,
      .takes_settings = true,
      .options = {{"--output", "MODEL", "The model file to write", true},

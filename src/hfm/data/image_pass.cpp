@@ -1,5 +1,6 @@
 #include "hfm/data/image_pass.h"
 #include "hfm/base/json.h"
+#include "hfm/parallel/threads.h"
 
 #include <algorithm>
 #include <cmath>
@@ -97,7 +98,7 @@ ImageCount run_image_pass(const Context& context, const Source& source, const Im
     }
     if (pass.collect) pass.collect(piece, readable, std::move(result.payload));
   };
-  run_pieces(context, work);
+  run_in(context, [&] { run_pieces(context, work); });
 
   ImageCount count;
   context.group.on_root([&] {

@@ -11,6 +11,7 @@ struct NumberTable {
   std::vector<double> values;        ///< Row by row.
   std::vector<std::string> labels;
   std::vector<std::string> ids;  ///< Empty if the rows have only their numbers.
+  bool has_header = true;        ///< Otherwise the columns are named by their numbers.
 
   size_t rows() const { return values.size() / columns.size(); }
 };

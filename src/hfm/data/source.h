@@ -46,6 +46,7 @@ struct VectorFormat {
   Shape shape;  ///< 1×1×D, but for extracted planes.
   Element element = Element::float32;
   std::vector<std::string> columns;  ///< Their names, if they have any.
+  std::string origin;                ///< For extracted features, the fingerprint of the model and layer that made them.
 
   size_t row_bytes() const { return shape.cells() * element_bytes(element); }
 };

@@ -16,8 +16,9 @@ constexpr const char* kDescription = "model.json";
 /// All of a model but its head's arrays, which may be large.
 Bundle bundle_without_head(const Model& model) {
   Bundle bundle = model.detector;
-  model.network.save(bundle);
+  model.extractor->save(bundle);
   nlohmann::ordered_json description{{"version", Model::kFormatVersion},
+                                     {"extractor", model.extractor->kind()},
                                      {"seed", model.seed},
                                      {"settings", nlohmann::ordered_json::parse(model.recipe.json())},
                                      {"labels", model.labels}};
@@ -59,6 +60,12 @@ std::vector<std::string> labels_in(const Bundle& bundle, const nlohmann::ordered
   return labels;
 }
 
+SharedExtractor extractor_in(const Bundle& bundle, const std::string& kind, const Recipe& recipe) {
+  if (kind == "vectors") return load_vector_extractor(bundle);
+  if (kind != "hfm") refuse("its extractor is of the unknown kind '{}'", kind);
+  return hfm_extractor(recipe.input, Network::load(bundle, recipe.input.shape(), recipe.layers));
+}
+
 Model model_in(Bundle bundle, bool with_head) {
   if (!bundle.texts.contains(kDescription)) refuse("it holds no {}", kDescription);
   const auto description = nlohmann::ordered_json::parse(bundle.texts[kDescription]);
@@ -70,25 +77,30 @@ Model model_in(Bundle bundle, bool with_head) {
               .labels = labels_in(bundle, description),
               .detector = take_members(bundle, "detector/")};
   if (description.contains("threshold")) model.threshold = description["threshold"].get<double>();
-  model.network = Network::load(bundle, model.recipe.input.shape(), model.recipe.layers);
+  model.extractor = extractor_in(bundle, description.value("extractor", "hfm"), model.recipe);
   if (with_head) model.head = make_head(take_members(bundle, "head/"), model.recipe.head.kind, model.head_space());
   return model;
 }
 
 }  // namespace
 
+const Network& Model::network() const {
+  if (extractor->network() == nullptr) refuse("the model has no layers of its own: it reads {}", extractor->kind());
+  return *extractor->network();
+}
+
 int Model::head_layer() const {
   if (recipe.head.layer >= 0) return recipe.head.layer;
-  return recipe.head.kind == HeadKind::vpl ? 0 : network.depth();
+  return recipe.head.kind == HeadKind::vpl ? 0 : extractor->depth();
 }
 
 FeatureSpace Model::head_space() const {
-  return {network.shape(head_layer()), network.encoding(head_layer()), int(labels.size())};
+  return {extractor->shape(head_layer()), extractor->encoding(head_layer()), int(labels.size())};
 }
 
-std::vector<Prediction> Model::predict(const Features& pixels) const {
+std::vector<Prediction> Model::predict(Features input) const {
   if (!head) refuse("the model has no classifier");
-  return head_layer() == 0 ? head->predict(pixels) : head->predict(network.forward(pixels, 0, head_layer()));
+  return head->predict(extractor->forward(std::move(input), head_layer()));
 }
 
 std::string Model::fingerprint() const {

@@ -6,22 +6,22 @@
 #include <vector>
 
 #include "hfm/arrays/array.h"
+#include "hfm/extractors/extractor.h"
 #include "hfm/heads/head.h"
 #include "hfm/model/recipe.h"
-#include "hfm/network/network.h"
 #include "hfm/parallel/context.h"
 
 namespace hfm {
 
 /// What training makes, and a `.hfm` file holds.
 struct Model {
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
   static constexpr size_t kMostClasses = 100000;
   static constexpr uint64_t kMostBytes = uint64_t{16} << 30;
 
   Recipe recipe;  ///< With the input's size and range as training resolved them.
   uint64_t seed = 1;
-  Network network;
+  SharedExtractor extractor;
   std::vector<std::string> labels;
   SharedHead head;                  ///< Null if `recipe.head.kind` is `none`.
   std::optional<double> threshold;  ///< The head's answers with a lower score are rejected.
@@ -29,11 +29,13 @@ struct Model {
   Bundle detector;
 
   bool is_detector() const { return !detector.arrays.empty(); }
+  /// Refuses a model whose extractor is no HFM.
+  const Network& network() const;
   /// The layer that the head reads.
   int head_layer() const;
   FeatureSpace head_space() const;
-  /// Pixels of the input's size through the network and the head, with this rank's threads.
-  std::vector<Prediction> predict(const Features& pixels) const;
+  /// The extractor's input through it and the head, with this rank's threads.
+  std::vector<Prediction> predict(Features input) const;
   /// Changes whenever anything in the model does. It reads the whole model, so keep the answer.
   std::string fingerprint() const;
 };

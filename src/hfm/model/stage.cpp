@@ -1,7 +1,5 @@
 #include "hfm/model/stage.h"
 
-#include <algorithm>
-
 #include "hfm/base/digest.h"
 #include "hfm/base/version.h"
 
@@ -19,21 +17,6 @@ std::shared_ptr<const Bundle> staged(const Context& context, Store* store, const
     if (found == nullptr) store->share(name, result);
   });
   return result;
-}
-
-std::string layer_key(const Network& network, int layer) {
-  const Shape input = network.shape(0);
-  Digest digest;
-  digest.add(input.planes).add(input.height).add(input.width);
-  digest.add(layer);
-  for (int number = 1; number <= std::min(layer, network.depth()); ++number) {
-    digest.add(settings_key(network.settings(number)));
-    for (const Profiles& bank : network.banks(number)) {
-      digest.add(bank.weights.data(), bank.weights.size() * sizeof(float));
-      digest.add(bank.bias.data(), bank.bias.size() * sizeof(float));
-    }
-  }
-  return digest.hex();
 }
 
 }  // namespace hfm

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "hfm/arrays/store.h"
-#include "hfm/data/source.h"
-#include "hfm/network/network.h"
+#include "hfm/parallel/context.h"
 
 namespace hfm {
 
@@ -14,8 +13,5 @@ namespace hfm {
 /// it runs on all ranks unless all have the result.
 std::shared_ptr<const Bundle> staged(const Context& context, Store* store, const std::string& key,
                                      const std::function<Bundle()>& compute);
-
-/// Changes whenever the activities of this layer would.
-std::string layer_key(const Network& network, int layer);
 
 }  // namespace hfm

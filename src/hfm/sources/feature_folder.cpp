@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kEncodingNames{"pixel", "activity", "real"};
 
+std::string dtype_for(Encoding encoding) {
+  return encoding == Encoding::real ? dtype_of<float>() : dtype_of<uint8_t>();
+}
+
 }  // namespace
 
 bool FeatureFolder::is_at(const Path& path) {
@@ -77,7 +81,7 @@ std::string FeatureFolder::fingerprint() const {
 
 std::string FeatureFolder::npy_header(size_t count) const {
   const std::array sides{count, size_t(shape.planes), size_t(shape.height), size_t(shape.width)};
-  return hfm::npy_header(encoding == Encoding::real ? dtype_of<float>() : dtype_of<uint8_t>(), sides);
+  return hfm::npy_header(dtype_for(encoding), sides);
 }
 
 bool FeatureFolder::is_whole(const File& file) const {
@@ -86,20 +90,21 @@ bool FeatureFolder::is_whole(const File& file) const {
          npy_header(file.rows).size() + file.rows * shape.cells() * cell_bytes(encoding);
 }
 
-Features FeatureFolder::read(Range range) const {
-  Features features(shape, encoding, range.size());
-  size_t first = 0;
-  for (const File& file : files) {
-    const size_t begin = std::max(range.begin, first);
-    const size_t end = std::min(range.end, first + file.rows);
-    if (begin < end) {
-      InputFile(path / file.name)
-          .read(npy_header(file.rows).size() + (begin - first) * features.row_bytes(),
-                features.row(begin - range.begin), (end - begin) * features.row_bytes());
+ArrayReader FeatureFolder::array() const {
+  const ArrayLayout layout = ArrayLayout::of(dtype_for(encoding), {rows(), shape.cells()});
+  std::vector<uint64_t> starts{0};
+  for (const File& file : files) starts.push_back(starts.back() + file.rows * layout.row_bytes());
+  const auto fetch = [folder = *this, starts](uint64_t offset, void* out, size_t count) {
+    auto part = size_t(std::ranges::upper_bound(starts, offset) - starts.begin() - 1);
+    for (size_t done = 0; done < count; ++part) {
+      const File& file = folder.files[part];
+      const size_t taken = std::min<uint64_t>(count - done, starts[part + 1] - offset - done);
+      const uint64_t inside = folder.npy_header(file.rows).size() + offset + done - starts[part];
+      InputFile(folder.path / file.name).read(inside, static_cast<char*>(out) + done, taken);
+      done += taken;
     }
-    first += file.rows;
-  }
-  return features;
+  };
+  return {path.string(), layout, {starts.back(), fetch}};
 }
 
 FeatureFolder::Index FeatureFolder::index() const {

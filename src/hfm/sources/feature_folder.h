@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "hfm/arrays/array_reader.h"
 #include "hfm/base/features.h"
 #include "hfm/files/files.h"
 
@@ -39,8 +40,8 @@ struct FeatureFolder {
   /// Whether a file is there with its full length.
   bool is_whole(const File& file) const;
 
-  /// Rows of all the files joined. It reads no others.
-  Features read(Range range) const;
+  /// All the files, as one array.
+  ArrayReader array() const;
   struct Index {
     std::vector<std::string> ids, labels;
   };

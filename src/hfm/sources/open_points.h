@@ -5,9 +5,7 @@
 
 namespace hfm {
 
-/// Opens whatever `hfm annd` takes without a model: a numeric table, an array of N×D, the folder that `extract` wrote,
-/// or images. Collective.
-SharedPoints open_points(const Context& context, const SourceOptions& options,
-                         const std::vector<std::string>& ignored_columns = {});
+/// A source as it is: its vectors, or the pixels of its images. Collective.
+Points open_points(const Context& context, const SourceOptions& options);
 
 }  // namespace hfm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,18 +9,22 @@
 
 namespace hfm {
 
-/// Where images are, and how they get their labels.
+/// Where images or vectors are, and how they get their labels.
 struct SourceOptions {
-  std::vector<std::string> paths;  ///< A folder, images, archives, a list, or an array. Braces and globs are expanded.
+  std::vector<std::string> paths;  ///< Folders, images, archives, a list, a table, an array or extracted features.
   std::string labels;              ///< A file with a label for each row.
   std::string path_column, label_column, root;  ///< For lists; empty takes the default.
   std::string label_pattern, group_pattern;     ///< Regular expressions whose first group is taken from the path.
   double max_unreadable = 0.01;                 ///< A larger share of unreadable images fails the run.
   /// Takes the fingerprint from every byte, so that it survives copying. Otherwise it is from names, sizes and times.
   bool fingerprint_content = false;
+  std::vector<std::string> ignored_columns;  ///< Of a table of numbers, by name or number.
+  /// What a model was trained on, if that was vectors. It tells which columns of a table are the features, and with it
+  /// the rows of any array are vectors.
+  std::optional<VectorFormat> expected;
 };
 
-/// Lists a source. Collective. Refuses one that is missing or holds no image.
+/// Lists a source, whose braces and globs are expanded. Collective. Refuses one that is missing or holds nothing.
 SharedSource open_source(const Context& context, const SourceOptions& options);
 
 /// Reads "none", "synthetic" or the path of photographs into `settings`, and returns the photographs. An empty value

@@ -1,11 +1,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numbers>
-#include <sstream>
 
 #include "hfm/annd/annd.h"
 #include "hfm/base/text.h"
-#include "hfm/data/survey.h"
+#include "hfm/data/vector_source.h"
 #include "hfm/sources/open_points.h"
 #include "hfm/sweep/image_experiment.h"
 #include "hfm/sweep/kinds.h"
@@ -70,7 +69,7 @@ class AnndExperiment : public ImageExperiment {
   Findings run(const Trial& trial) const override {
     if (plain_) return measure(trial, *plain_);
     if (!is_toy_) return measure_images(trial);
-    Findings findings = measure(trial, *table_points("the toy set", make_toy(toy_, trial.seed)));
+    Findings findings = measure(trial, Points(table_vectors("the toy set", make_toy(toy_, trial.seed))));
     if (toy_.kind == ToyKind::gauss) {
       // The thesis's (4.7), which is twice the error of the best classifier.
       findings.measures.emplace_back("bayes_overlap", std::erfc(toy_.distance / 2 / std::numbers::sqrt2));
@@ -81,12 +80,8 @@ class AnndExperiment : public ImageExperiment {
  private:
   void open_plain(Inputs& inputs) {
     const SourceOptions options = inputs.source_options("source");
-    const std::string listed = inputs.text("ignore_columns");
-    plain_ = inputs.custom<Points>("source", fmt::format("points {}\n{}", Inputs::identity_of(options), listed), [&] {
-      std::vector<std::string> ignored;
-      std::istringstream names(listed);
-      for (std::string name; std::getline(names, name, ',');) ignored.emplace_back(trimmed(name));
-      const SharedPoints points = open_points(inputs.context(), options, ignored);
+    plain_ = inputs.custom<Points>("source", "points " + Inputs::identity_of(options), [&] {
+      const auto points = std::make_shared<const Points>(open_points(inputs.context(), options));
       return Inputs::Opened{points, points->fingerprint()};
     });
   }
@@ -100,38 +95,34 @@ class AnndExperiment : public ImageExperiment {
 
   Findings measure_images(const Trial& trial) const {
     const Parts divided = parts(trial);
+    if (recipe.layers.empty() && divided.test->vectors() != nullptr) return measure(trial, Points(divided.test));
     Model model{.recipe = recipe};
     if (!recipe.layers.empty()) {
       model = train(trial.team, divided.train, train_options(trial)).model;
     } else if (decisions.at("pixels_as_stored")) {
-      const Survey survey = survey_all(trial.team, *divided.test);
-      model.recipe.input = {.width = survey.width,
-                            .height = survey.height,
-                            .color = survey.color ? Color::rgb : Color::gray,
-                            .range = survey.range,
-                            .background = survey.background};
+      model.recipe.input = pixels_as_stored(trial.team, divided.test);
     } else {
       model.recipe.input = resolve_input(trial.team, *divided.train, recipe.input);
     }
     const InputSettings& input = model.recipe.input;
-    if (recipe.layers.empty()) model.network = Network(input.shape());
+    if (recipe.layers.empty()) model.extractor = hfm_extractor(input, Network(input.shape()));
     const auto measure_part = [&](const SharedSource& part) {
-      const int layer = std::min(model.head_layer(), model.network.depth());
-      return measure(trial, *layer_points(test_views(trial, part, input), input, model.network, layer));
+      const int layer = std::min(model.head_layer(), model.extractor->depth());
+      return measure(trial, Points(test_views(trial, part, input), model.extractor, layer));
     };
     Findings findings = measure_part(divided.test);
     for (const auto& [name, value] :
          divided.validation ? measure_part(divided.validation).measures : Findings().measures) {
       if (name == "annd") findings.measures.emplace_back("validation_annd", value);
     }
-    add_profiles(findings, model.network);
+    add_profiles(findings, model.network());
     return findings;
   }
 
   AnndSettings settings_;
   ToySettings toy_;
   bool is_toy_ = false;
-  SharedPoints plain_;
+  std::shared_ptr<const Points> plain_;
 };
 
 }  // namespace

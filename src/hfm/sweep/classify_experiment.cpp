@@ -61,7 +61,7 @@ class ClassifyExperiment : public ImageExperiment {
       if (divided.validation)
         findings.measures.emplace_back("validation_accuracy", validation.measures().at("accuracy"));
       if (result.rejection) add_precision_curves(findings, *result.rejection);
-      add_profiles(findings, model.network);
+      if (const Network* network = model.extractor->network()) add_profiles(findings, *network);
     });
     return findings;
   }

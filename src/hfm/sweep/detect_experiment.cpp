@@ -57,7 +57,7 @@ class DetectExperiment : public ImageExperiment {
       findings.measures.emplace_back("validation_average_precision",
                                      validation.measures().value("average_precision", NAN));
     }
-    add_profiles(findings, model.network);
+    add_profiles(findings, model.network());
     return findings;
   }
 

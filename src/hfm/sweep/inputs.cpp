@@ -92,6 +92,8 @@ SourceOptions Inputs::source_options(const std::string& name) {
                         .label_pattern = option("label_pattern"),
                         .group_pattern = option("group_pattern")};
   options.fingerprint_content = true;
+  std::istringstream ignored(option("ignore_columns"));
+  for (std::string column; std::getline(ignored, column, ',');) options.ignored_columns.emplace_back(trimmed(column));
   if (const Assignment* share = find("max_unreadable")) {
     options.max_unreadable = parse_number(share->value).value_or(-1);
     if (!(options.max_unreadable >= 0 && options.max_unreadable <= 1)) {
@@ -103,7 +105,8 @@ SourceOptions Inputs::source_options(const std::string& name) {
 
 std::string Inputs::identity_of(const SourceOptions& options) {
   return joined({joined(options.paths, "\t"), options.labels, options.path_column, options.label_column, options.root,
-                 options.label_pattern, options.group_pattern, std::to_string(options.max_unreadable)},
+                 options.label_pattern, options.group_pattern, std::to_string(options.max_unreadable),
+                 joined(options.ignored_columns, "\t")},
                 "\n");
 }
 

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "hfm/base/error.h"
 #include "hfm/base/text.h"
@@ -104,7 +105,19 @@ ColumnRoles column_roles(const CsvReader& csv, bool headed, const TableOptions& 
   for (size_t column = 0; column < csv.header().size(); ++column) {
     if (!dropped.contains(column) && column != roles.label) roles.features.push_back(column);
   }
-  if (!roles.label && options.labels.empty() && !roles.features.empty()) {
+  if (headed && options.expected && !options.expected->columns.empty()) {
+    std::vector<size_t> others = std::exchange(roles.features, {});
+    for (const std::string& name : options.expected->columns) {
+      const auto exact = std::ranges::find(others, name, [&](size_t column) { return csv.header()[column]; });
+      roles.features.push_back(exact != others.end() ? *exact : csv.column(name));
+      std::erase(others, roles.features.back());
+    }
+    roles.label_is_guessed = !roles.label && options.labels.empty() && others.size() == 1;
+    if (roles.label_is_guessed) roles.label = others[0];
+    return roles;
+  }
+  const bool all_are_features = options.expected && options.expected->shape.cells() == roles.features.size();
+  if (!roles.label && options.labels.empty() && !roles.features.empty() && !all_are_features) {
     roles.label = roles.features.back();
     roles.label_is_guessed = true;
     roles.features.pop_back();
@@ -156,10 +169,11 @@ NumberTable read_table(const Context& context, const Path& path, const TableOpti
   if (headed && cell_number(csv.header()[roles.features[0]])) {
     context.note(fmt::format("{}: the numbers in the first row are taken for the names of the columns", csv.name()));
   }
-  NumberTable table;
+  NumberTable table{.has_header = headed};
   for (const size_t column : roles.features) {
     table.columns.push_back(headed ? csv.header()[column] : std::to_string(column + 1));
   }
+  if (headed && options.expected && !options.expected->columns.empty()) table.columns = options.expected->columns;
   for (csv.restart(headed); csv.next();) {
     if (table.values.empty()) check_first_row(csv, roles);
     for (const size_t column : roles.features) table.values.push_back(csv.number(column));
@@ -167,13 +181,13 @@ NumberTable read_table(const Context& context, const Path& path, const TableOpti
     if (roles.id) table.ids.push_back(csv.text(*roles.id));
   }
   if (table.rows() == 0) refuse("{}: no rows below the header", csv.name());
-  if (!roles.label) {
+  if (!options.labels.empty()) {
     const bool has_names = roles.id && !(is_unnamed(csv.header()[*roles.id]) && counts_rows(table.ids));
     table.labels = read_labels(context, options.labels, table.rows(), csv.name(), options.label_column,
                                has_names ? [&](size_t row) { return table.ids[row]; } : IdOf());
   }
   if (roles.label && roles.label_is_guessed) {
-    check_guessed_labels(csv, *roles.label, table.labels);
+    if (!options.expected) check_guessed_labels(csv, *roles.label, table.labels);
     context.note(fmt::format("{}: the labels are taken from column {}{}", csv.name(), *roles.label + 1,
                              headed ? fmt::format(" ('{}')", csv.header()[*roles.label]) : ""));
   }

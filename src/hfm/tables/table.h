@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "hfm/data/number_table.h"
+#include "hfm/data/source.h"
 #include "hfm/files/files.h"
 #include "hfm/parallel/context.h"
 
@@ -15,6 +17,8 @@ struct TableOptions {
   std::vector<std::string> ignored_columns;  ///< Likewise by name or number.
   /// Optional: a file of labels. No column of the table is then the label, and `label_column` is one of that file's.
   Path labels;
+  /// Optional: the features that a model reads. The table may then have them in any order, and needs no labels.
+  std::optional<VectorFormat> expected;
 };
 
 /// Reads a CSV or TSV file, with or without a header. A column named `id` and an unnamed index are never features.

@@ -1,13 +1,11 @@
 #include "hfm/tasks/classify.h"
 
 #include <algorithm>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "hfm/base/text.h"
-#include "hfm/heads/arrays.h"
-#include "hfm/model/stage.h"
+#include "hfm/model/predict.h"
 #include "hfm/tables/csv.h"
 
 namespace hfm {
@@ -23,48 +21,6 @@ bool has_truth(const Source& source, const Model& model) {
     if (source.labels_are_folders() ? known.contains(label) : !label.empty()) return true;
   }
   return false;
-}
-
-std::vector<Prediction> answers_in_piece(const Context& context, const Source& source, Range items, const Model& model,
-                                         Store* store, const std::string& features_key,
-                                         std::vector<Unreadable>& unreadable) {
-  const auto read = [&] {
-    ImageBatch batch = source.read_batch(items, model.recipe.input);
-    unreadable = std::move(batch.unreadable);
-    return std::move(batch.pixels);
-  };
-  if (store == nullptr) return model.predict(read());
-  const auto stored =
-      staged(context.alone(), store, fmt::format("{} {} {}", features_key, items.begin, items.end), [&] {
-        Bundle bundle;
-        bundle.arrays["rows"] = array_of(model.network.forward(read(), 0, model.head_layer()));
-        put_unreadable(bundle, unreadable);
-        return bundle;
-      });
-  unreadable = unreadable_in(*stored);
-  return model.head->predict(rows_from(stored->arrays.at("rows"), model.head_space().encoding));
-}
-
-/// Rank 0 is handed each readable image's answer, in order.
-ImageCount answer_all(const Context& context, const Source& source, const Model& model, Store* store, ImagePass pass,
-                      const std::function<void(size_t image, Prediction)>& take) {
-  const std::string features_key = store == nullptr ? ""
-                                                    : source.fingerprint() + settings_key(model.recipe.input) +
-                                                          layer_key(model.network, model.head_layer());
-  pass.piece_size = images_in_piece(source, std::max(model.head_space().row_bytes(), model.network.shape(0).cells()));
-  pass.compute = [&](const Piece& piece, std::vector<Unreadable>& unreadable) {
-    const std::vector<Prediction> answers =
-        answers_in_piece(context, source, piece.items, model, store, features_key, unreadable);
-    return std::string(as_bytes(answers.data(), answers.size() * sizeof(Prediction)));
-  };
-  pass.collect = [&](const Piece& /*piece*/, const std::vector<size_t>& readable, const std::string& bytes) {
-    for (size_t place = 0; place < readable.size(); ++place) {
-      Prediction answer;
-      std::memcpy(&answer, bytes.data() + place * sizeof answer, sizeof answer);
-      take(readable[place], answer);
-    }
-  };
-  return run_image_pass(context, source, pass);
 }
 
 class PredictionTable {
@@ -114,10 +70,7 @@ void write_confusion(const Path& path, const Confusion& confusion, const std::ve
 }
 
 void check_request(const Source& source, const Model& model, const ClassifyOptions& options, bool truth) {
-  if (!model.head) {
-    refuse("the model has no classifier: {}",
-           model.is_detector() ? "it is a detector, for 'hfm detect'" : "it was trained with head.kind = none");
-  }
+  check_classifiable(source, model);
   if (options.reject && !options.threshold && !model.threshold)
     refuse("the model has no threshold, since training held no images out: give `threshold`");
   if (options.curve && !options.unknown) refuse("`curve` needs `unknown`");
@@ -197,20 +150,20 @@ ClassifyResult classify(const Context& context, const Source& source, const Mode
   };
   const Path unknown_checkpoint = options.unknown ? beside_output(".unknown.pieces") : Path();
   if (options.unknown) {
-    const ImagePass pass{
+    const PredictOptions pass{
         .title = "classifying unknown images",
+        .store = options.store,
         .side = side_files(context, unknown_checkpoint, with("images", options.unknown->fingerprint()).key(),
                            beside_output(".unknown.unreadable.csv"))};
-    result.unknown_count =
-        answer_all(context, *options.unknown, model, options.store, pass, [&](size_t, Prediction answer) {
-          scored.push_back({answer.score});
-          result.unknown_rejected += is_rejected(answer) ? 1 : 0;
-        });
+    result.unknown_count = predict(context, *options.unknown, model, pass, [&](size_t, Prediction answer) {
+      scored.push_back({answer.score});
+      result.unknown_rejected += is_rejected(answer) ? 1 : 0;
+    });
   }
   std::optional<PredictionTable> table;
-  ImagePass pass{.title = "classifying images", .side = output.side(context)};
+  PredictOptions pass{.store = options.store, .side = output.side(context)};
   pass.side.key = answers.key();
-  result.count = answer_all(context, source, model, options.store, pass, [&](size_t image, Prediction answer) {
+  result.count = predict(context, source, model, pass, [&](size_t image, Prediction answer) {
     const std::string &label = model.labels.at(size_t(answer.label)), true_label = truth ? source.label(image) : "";
     ++(is_rejected(answer) ? result.rejected : result.answers[size_t(answer.label)]);
     if (result.first.size() < kFirstAnswers) result.first.emplace_back(image, answer);

@@ -71,7 +71,7 @@ bool is_drawing(const std::string& name) { return name.ends_with(kDrawingEnding)
 Detector detector_of(const Model& model) {
   if (!model.is_detector()) refuse("the model is not a detector; train one with 'hfm train `detector`'");
   try {
-    return {model.network, model.recipe.detector, model.detector, int(model.labels.size())};
+    return {model.network(), model.recipe.detector, model.detector, int(model.labels.size())};
   } catch (const InputError& error) {
     refuse("the model's detector is damaged: {}", error.what());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "hfm/extractors/extract.h"
 #include "hfm/files/background_writer.h"
 #include "hfm/tables/csv.h"
 
@@ -14,6 +15,52 @@ bool is_extract_file(const std::string& name) {
          (name.starts_with("features-") && name.ends_with(".npy"));
 }
 
+/// Writes a file for each piece, and the index. A piece may count as done before its file is there; after a crash,
+/// `holds` finds that out.
+class FolderSink final : public FeatureSink {
+ public:
+  FolderSink(FeatureFolder& folder, const Source& source, size_t piece_size)
+      : folder_(folder),
+        source_(source),
+        digits_(std::max<size_t>(5, std::to_string((source.size() - 1) / piece_size).size())) {}
+
+  uint8_t* room_for(const Piece& /*piece*/, size_t rows) override {
+    const std::string header = folder_.npy_header(rows);
+    const size_t row_bytes = folder_.shape.cells() * cell_bytes(folder_.encoding);
+    return std::ranges::copy(header, writer_.next(header.size() + rows * row_bytes).data()).out;
+  }
+
+  void filled(const Piece& piece) override { writer_.write(folder_.path / file_name(piece)); }
+  bool holds(const Piece& piece, size_t rows) const override { return folder_.is_whole({file_name(piece), rows}); }
+
+  void list(const Piece& piece, const std::vector<size_t>& items) override {
+    if (!index_) index_.emplace(folder_.path / FeatureFolder::kIndex).write(csv_row({"id", "label"}));
+    std::string rows;
+    for (const size_t item : items) rows += csv_row({source_.id(item), source_.label(item)});
+    index_->write(rows);
+    folder_.files.push_back({file_name(piece), items.size()});
+  }
+
+  /// Collective.
+  void finish(const Group& group) {
+    group.together([&] { writer_.finish(); });
+    group.on_root([&] {
+      index_->commit();
+      folder_.write_manifest();
+    });
+  }
+
+ private:
+  /// All names have one length, so that they sort in the source's order.
+  std::string file_name(const Piece& piece) const { return fmt::format("features-{:0{}}.npy", piece.index, digits_); }
+
+  FeatureFolder& folder_;
+  const Source& source_;
+  size_t digits_;
+  BackgroundWriter writer_;
+  std::optional<AtomicFile> index_;
+};
+
 }  // namespace
 
 nlohmann::ordered_json ExtractResult::measures() const {
@@ -24,12 +71,13 @@ nlohmann::ordered_json ExtractResult::measures() const {
 }
 
 ExtractResult extract(const Context& context, const Source& source, const Model& model, const ExtractOptions& options) {
-  const Network& network = model.network;
-  const int layer = options.layer.value_or(network.depth());
+  const Extractor& extractor = *model.extractor;
+  extractor.check(source);
+  const int layer = options.layer.value_or(extractor.depth());
   if (!options.output) refuse("extract needs a folder to write in");
   FeatureFolder folder{.path = options.output.path,
-                       .shape = network.shape(layer),
-                       .encoding = network.encoding(layer),
+                       .shape = extractor.shape(layer),
+                       .encoding = extractor.encoding(layer),
                        .layer = layer,
                        .model = model.fingerprint(),
                        .source = source.fingerprint()};
@@ -37,48 +85,10 @@ ExtractResult extract(const Context& context, const Source& source, const Model&
                               {{"model", folder.model}, {"images", folder.source}, {"layer", std::to_string(layer)}}};
   const FolderOutput output(context, options.output, provenance, is_extract_file);
 
-  const size_t row_bytes = folder.shape.cells() * cell_bytes(folder.encoding);
-  ImagePass pass{.title = "extracting images",
-                 .piece_size = images_in_piece(source, std::max(row_bytes, network.shape(0).cells())),
-                 .side = output.side(context)};
-  // All names have one length, so that they sort in the source's order.
-  const size_t digits = std::max<size_t>(5, std::to_string((source.size() - 1) / pass.piece_size).size());
-  const auto file_name = [digits](const Piece& piece) {
-    return fmt::format("features-{:0{}}.npy", piece.index, digits);
-  };
-
-  // A piece may count as done before its file is there. After a crash, `still_good` finds that out.
-  BackgroundWriter writer;
-  pass.compute = [&](const Piece& piece, std::vector<Unreadable>& unreadable) {
-    ImageBatch batch = source.read_batch(piece.items, model.recipe.input);
-    unreadable = std::move(batch.unreadable);
-    const std::string header = folder.npy_header(batch.pixels.rows);
-    const std::span<uint8_t> file = writer.next(header.size() + batch.pixels.rows * row_bytes);
-    std::ranges::copy(header, file.begin());
-    network.stream(batch.pixels, 0, layer, [&](Range rows, const uint8_t* cells) {
-      std::copy_n(cells, rows.size() * row_bytes, &file[header.size() + rows.begin * row_bytes]);
-    });
-    writer.write(folder.path / file_name(piece));
-    return std::to_string(batch.pixels.rows);
-  };
-  pass.still_good = [&](const Piece& piece, const std::string& rows) {
-    return folder.is_whole({file_name(piece), std::stoul(rows)});
-  };
-  std::optional<AtomicFile> index;
-  pass.collect = [&](const Piece& piece, const std::vector<size_t>& readable, const std::string& /*rows*/) {
-    if (!index) index.emplace(folder.path / FeatureFolder::kIndex).write(csv_row({"id", "label"}));
-    std::string rows;
-    for (const size_t image : readable) rows += csv_row({source.id(image), source.label(image)});
-    index->write(rows);
-    folder.files.push_back({file_name(piece), readable.size()});
-  };
-  const ImageCount count = run_image_pass(context, source, pass);
-  context.group.together([&] { writer.finish(); });
-  context.group.on_root([&] {
-    index->commit();
-    folder.write_manifest();
-    remove_checkpoint(output.checkpoint());
-  });
+  FolderSink sink(folder, source, extraction_piece_size(source, extractor, layer));
+  const ImageCount count = extract_features(context, source, extractor, layer, sink, output.side(context));
+  sink.finish(context.group);
+  context.group.on_root([&] { remove_checkpoint(output.checkpoint()); });
   return {count, folder};
 }
 

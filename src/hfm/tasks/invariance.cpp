@@ -6,6 +6,7 @@
 
 #include "hfm/base/digest.h"
 #include "hfm/base/vectors.h"
+#include "hfm/extractors/layer_key.h"
 #include "hfm/kernels/products.h"
 #include "hfm/measure/roc.h"
 #include "hfm/model/stage.h"

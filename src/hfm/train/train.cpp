@@ -12,6 +12,7 @@
 #include "hfm/train/train_images.h"
 #include "hfm/train/train_network.h"
 #include "hfm/train/train_trial.h"
+#include "hfm/train/train_vectors.h"
 
 namespace hfm {
 namespace {
@@ -105,11 +106,11 @@ Examples training_examples(const Context& context, const Model& model, const Tra
   }
   Digest key;
   key.add("features").add(training.key).add(settings_key(recipe.views)).add(shown.size()).add(clutter_key);
-  key.add(model.seed).add(layer_key(model.network, model.head_layer()));
+  key.add(model.seed).add(model.extractor->fingerprint(model.head_layer()));
   examples.read = [&model, &training, shown = std::move(shown),
                    maker = ViewMaker(recipe.views, clutter, model.seed, "views")](std::span<const size_t> items) {
     constexpr size_t kAtOnce = 16;
-    Features pixels(model.network.shape(0), Encoding::pixel, items.size());
+    Features pixels(model.extractor->shape(0), Encoding::pixel, items.size());
     parallel_for(divide_up(items.size(), kAtOnce), [&](size_t part) {
       for (size_t row = part * kAtOnce; row < std::min(items.size(), (part + 1) * kAtOnce); ++row) {
         if (shown[items[row]] == ViewMaker::kEmpty) {
@@ -119,7 +120,7 @@ Examples training_examples(const Context& context, const Model& model, const Tra
         }
       }
     });
-    return model.head_layer() == 0 ? pixels : model.network.forward(pixels, 0, model.head_layer());
+    return model.extractor->forward(std::move(pixels), model.head_layer());
   };
   return remembered(context, std::move(examples), store, key.hex());
 }
@@ -154,7 +155,8 @@ TrainResult train_classifier(const Context& context, const SharedSource& source,
     if (!held_out[image]) learn_from[training.indices[image]] = training.classes[image];
   }
   const Clutter clutter = Clutter::open(context, recipe.views.clutter, options.clutter, recipe.input, model.seed);
-  model.network = learn_network(context, *source, learn_from, recipe, clutter, model.seed, options.store, clutter_key);
+  model.extractor = hfm_extractor(recipe.input, learn_network(context, *source, learn_from, recipe, clutter, model.seed,
+                                                              options.store, clutter_key));
 
   if (has_head) {
     result.held_out = size_t(std::ranges::count(held_out, true));
@@ -191,7 +193,10 @@ nlohmann::ordered_json TrainResult::measures() const {
 }
 
 TrainResult train(const Context& context, const SharedSource& source, const TrainOptions& options) {
-  return run_in(context, [&] { return train_classifier(context, source, options); });
+  return run_in(context, [&] {
+    if (source->vectors() == nullptr) return train_classifier(context, source, options);
+    return train_on_vectors(context, *source, training_classes(context, *source, options.recipe), options);
+  });
 }
 
 }  // namespace hfm

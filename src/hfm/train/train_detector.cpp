@@ -103,9 +103,10 @@ TrainDetectorResult fit_detector_model(const Context& context, const SharedSourc
   recipe.views.count = int(object_count(recipe.views, material.labels.size()));
 
   const Clutter clutter = Clutter::open(context, recipe.views.clutter, options.clutter, recipe.input, options.seed);
-  result.model.network = network_for(context, material, recipe, clutter, options);
+  const Network network = network_for(context, material, recipe, clutter, options);
+  result.model.extractor = hfm_extractor(recipe.input, network);
   FittedDetector fitted =
-      fit_detector(context, {result.model.network, recipe.detector, material, recipe.views, clutter, options.seed});
+      fit_detector(context, {network, recipe.detector, material, recipe.views, clutter, options.seed});
   result.model.labels = material.labels;
   result.model.detector = std::move(fitted.arrays);
   result.objects = fitted.objects;

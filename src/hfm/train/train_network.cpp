@@ -7,6 +7,7 @@
 
 #include "hfm/base/digest.h"
 #include "hfm/data/survey.h"
+#include "hfm/extractors/layer_key.h"
 #include "hfm/learn/banks.h"
 #include "hfm/learn/learn.h"
 #include "hfm/model/stage.h"

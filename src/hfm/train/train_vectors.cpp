@@ -1,0 +1,56 @@
+#include "hfm/train/train_vectors.h"
+
+#include <algorithm>
+
+#include "hfm/train/train_images.h"
+
+namespace hfm {
+
+TrainResult train_on_vectors(const Context& context, const Source& source, const Classes& classes,
+                             const TrainOptions& options) {
+  TrainResult result{.model = {.recipe = options.recipe,
+                               .seed = options.seed,
+                               .extractor = vector_extractor(source),
+                               .labels = classes.names},
+                     .count = {source.size(), 0}};
+  Model& model = result.model;
+  if (options.clutter) refuse("{}: holds vectors, which cannot be laid over `clutter`", source.name());
+  if (model.recipe.head.kind == HeadKind::none)
+    refuse("{}: holds vectors, so with head.kind = none there is nothing to learn", source.name());
+  model.recipe.layers.clear();
+  model.recipe.check();
+
+  TrainingImages training;
+  for (size_t item = 0; item < source.size(); ++item) {
+    if (classes.of_item[item] < 0) continue;
+    training.indices.push_back(item);
+    training.classes.push_back(classes.of_item[item]);
+  }
+  Examples examples{model.head_space()};
+  examples.labels = training.classes;
+  examples.read = [&](std::span<const size_t> rows) {
+    std::vector<size_t> items;
+    for (const size_t row : rows) items.push_back(training.indices[row]);
+    std::vector<Unreadable> none;
+    return model.extractor->read(source, items, none);
+  };
+  const Features all = examples.gather(context, examples.all());
+  for (size_t row = 0; row < all.rows; ++row)
+    training.images.emplace_back().pixels.assign(all.row(row), all.row(row + 1));
+  examples.held_out = choose_held_out(training, source, model.recipe.head.holdout, model.seed);
+  const std::vector<size_t> held = examples.part(true);
+  const FittedHead fitted =
+      fit_head(context, model.recipe.head, examples, model.seed, options.estimate && !held.empty());
+  model.head = fitted.head;
+  result.used = result.views = examples.size();
+  if (!fitted.trial) return result;
+  const std::vector<Prediction> answers = fitted.trial->predict(all.select(held));
+  size_t right = 0;
+  for (size_t place = 0; place < held.size(); ++place)
+    right += answers[place].label == examples.labels[held[place]] ? 1 : 0;
+  result.held_out = held.size();
+  result.estimated_accuracy = double(right) / double(held.size());
+  return result;
+}
+
+}  // namespace hfm
