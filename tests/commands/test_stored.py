@@ -1,4 +1,4 @@
-"""What earlier releases wrote opens whole. Each folder of `stored/` was made by the release of its name."""
+"""What earlier releases wrote opens whole. Each folder of `stored/` was made by the release that its name begins with."""
 
 import shutil
 from pathlib import Path
