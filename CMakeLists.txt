@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hfm VERSION 0.2.0 LANGUAGES C CXX
+project(hfm VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Learns to recognise and find objects from a few examples, on CPUs")
 
 option(HFM_TESTS "Build the tests" ON)

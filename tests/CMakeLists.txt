@@ -38,3 +38,7 @@ foreach(folder IN LISTS folders)
     endforeach()
   endif()
 endforeach()
+
+# For scripts/thread-sanitize.sh. The tests build it against an installed hfm.
+add_executable(two_calls EXCLUDE_FROM_ALL outside/two_calls.cpp)
+target_link_libraries(two_calls PRIVATE hfm::core)

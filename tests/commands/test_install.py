@@ -47,20 +47,31 @@ def test_so_does_the_debian_package(hfm, tmp_path):
     run_demo_and_job(tmp_path / "root/usr", tmp_path)
 
 
-def test_another_project_finds_the_library(hfm, prefix, tmp_path):
+@pytest.fixture(scope="module")
+def outside(hfm, prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outside")
     cache = (hfm.path.parents[1] / "CMakeCache.txt").read_text()
     flags = "-fsanitize=address,undefined" if "HFM_SANITIZE:BOOL=ON" in cache else ""
-    run(
-        "cmake",
-        "-S",
-        ROOT / "tests/outside",
-        "-B",
-        tmp_path,
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-        f"-DCMAKE_CXX_FLAGS={flags}",
-    )
-    run("cmake", "--build", tmp_path)
-    assert json.loads(run(tmp_path / "outside"))["accuracy"] > 0.8
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={flags}", "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed"]
+    run("cmake", "-S", ROOT / "tests/outside", "-B", folder, *options)
+    run("cmake", "--build", folder)
+    return folder
+
+
+def test_another_project_reads_files_with_the_library(outside):
+    images = ROOT / "tests/commands/stored/0.1.0/images.zip"
+    assert json.loads(run(outside / "from_files", images, images))["accuracy"] > 0.8
+
+
+def test_the_core_alone_runs_two_calls_at_once_and_cancels_one(outside):
+    libraries = run("readelf", "--dynamic", outside / "two_calls")
+    assert "libopenblas" in libraries
+    assert [name for name in ("mpi", "png", "jpeg", "tiff", "webp", "gif", "archive") if f"lib{name}" in libraries] == []
+    result = json.loads(run(outside / "two_calls"))
+    assert result["stopped"]
+    assert result["beside"] == result["after"] > 0.9
+    first, second = (" ".join(result[log]) for log in ("first_log", "second_log"))
+    assert ("48×48" in first, "40×40" in first, "48×48" in second, "40×40" in second) == (True, False, False, True)
 
 
 def test_the_man_page_has_every_option_of_the_help(hfm, prefix):

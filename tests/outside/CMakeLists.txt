@@ -2,6 +2,10 @@
 cmake_minimum_required(VERSION 3.22)
 project(outside LANGUAGES CXX)
 
-find_package(hfm 0.1 REQUIRED)
-add_executable(outside outside.cpp)
-target_link_libraries(outside PRIVATE hfm::hfm)
+find_package(hfm 0.2 REQUIRED COMPONENTS core)
+add_executable(two_calls two_calls.cpp)
+target_link_libraries(two_calls PRIVATE hfm::core)
+
+find_package(hfm 0.2 REQUIRED)
+add_executable(from_files from_files.cpp)
+target_link_libraries(from_files PRIVATE hfm::hfm)
