@@ -52,7 +52,11 @@ def outside(hfm, prefix, tmp_path_factory):
     folder = tmp_path_factory.mktemp("outside")
     cache = (hfm.path.parents[1] / "CMakeCache.txt").read_text()
     flags = "-fsanitize=address,undefined" if "HFM_SANITIZE:BOOL=ON" in cache else ""
-    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={flags}", "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed"]
+    options = [
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_CXX_FLAGS={flags}",
+        "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed",
+    ]
     run("cmake", "-S", ROOT / "tests/outside", "-B", folder, *options)
     run("cmake", "--build", folder)
     return folder
@@ -66,7 +70,9 @@ def test_another_project_reads_files_with_the_library(outside):
 def test_the_core_alone_runs_two_calls_at_once_and_cancels_one(outside):
     libraries = run("readelf", "--dynamic", outside / "two_calls")
     assert "libopenblas" in libraries
-    assert [name for name in ("mpi", "png", "jpeg", "tiff", "webp", "gif", "archive") if f"lib{name}" in libraries] == []
+    assert [
+        name for name in ("mpi", "png", "jpeg", "tiff", "webp", "gif", "archive") if f"lib{name}" in libraries
+    ] == []
     result = json.loads(run(outside / "two_calls"))
     assert result["stopped"]
     assert result["beside"] == result["after"] > 0.9

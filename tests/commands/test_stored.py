@@ -1,4 +1,4 @@
-"""What earlier releases wrote opens whole. Each folder of `stored/` was made by the release that its name begins with."""
+"""What earlier releases wrote opens whole. The name of each folder of `stored/` begins with its release."""
 
 import shutil
 from pathlib import Path

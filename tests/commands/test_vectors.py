@@ -59,7 +59,9 @@ def test_every_form_of_the_same_numbers_gets_the_same_answers(hfm, model, tmp_pa
 def test_what_a_model_cannot_read_is_refused(hfm, model, tmp_path):
     values, _ = blobs(1)
     np.save(tmp_path / "short.npy", values[:, :4])
-    assert "4 features in each row, but the model was trained on 5" in hfm.refusal("classify", tmp_path / "short.npy", "--model", model)
+    assert "4 features in each row, but the model was trained on 5" in hfm.refusal(
+        "classify", tmp_path / "short.npy", "--model", model
+    )
     renamed = write_table(tmp_path / "renamed.csv", dict(zip("abcdf", values.T, strict=True)))
     assert "no column is named 'e'" in hfm.refusal("classify", renamed, "--model", model)
     values[7, 2] = np.nan
@@ -84,7 +86,8 @@ def test_a_job_sweeps_heads_over_a_table(hfm, tmp_path):
     values, labels = blobs(2)
     write_table(tmp_path / "t.csv", columns_of(values) | {"remark": ["fine"] * len(labels), "label": labels})
     (tmp_path / "job.toml").write_text(
-        'task = "classify"\ndata = { source = "t.csv", ignore_columns = ["remark"] }\nsweep."head.kind" = ["ldf", "kernel"]\n'
+        'task = "classify"\ndata = { source = "t.csv", ignore_columns = ["remark"] }\n'
+        'sweep."head.kind" = ["ldf", "kernel"]\n'
     )
     assert hfm("run", tmp_path / "job.toml", "-o", tmp_path / "out")["done"] == 2
     assert [float(row["accuracy"]) > 0.9 for row in rows_of(tmp_path / "out/results.csv")] == [True, True]

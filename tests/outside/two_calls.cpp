@@ -44,7 +44,8 @@ struct Lines : hfm::Log {
 /// Trains, takes the model through its bytes, and returns its accuracy on new images.
 double accuracy(const hfm::Context& context, size_t side) {
   const Stripes examples(20, side, 1), tests(40, side, 2);
-  const hfm::Recipe recipe = hfm::make_recipe("default", {{"input.width", "32"}, {"input.height", "32"}, {"views.count", "200"}});
+  const hfm::Recipe recipe =
+      hfm::make_recipe("default", {{"input.width", "32"}, {"input.height", "32"}, {"views.count", "200"}});
   const hfm::Model trained = hfm::train(context, examples.source(), {.recipe = recipe}).model;
   const hfm::Model model = hfm::model_from_bytes(hfm::model_bytes(trained));
   const hfm::SharedSource source = tests.source();
@@ -74,6 +75,10 @@ int main() {
   cancel = true;
   const double after = accuracy(context, 48);
   second.join();
-  std::cout << nlohmann::json{{"beside", beside}, {"after", after}, {"stopped", stopped.load()},
-                              {"first_log", first_log->lines}, {"second_log", second_log->lines}} << '\n';
+  std::cout << nlohmann::json{{"beside", beside},
+                              {"after", after},
+                              {"stopped", stopped.load()},
+                              {"first_log", first_log->lines},
+                              {"second_log", second_log->lines}}
+            << '\n';
 }

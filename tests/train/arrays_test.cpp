@@ -41,14 +41,23 @@ struct TypedArray {
 };
 
 Recipe tiny_recipe() {
-  return make_recipe("bax2007", {{"input.width", "16"}, {"input.height", "16"}, {"layer1.width", "8"}, {"layer1.height", "8"},
-                                 {"layer2.planes", "4"}, {"learn.patches", "200"}, {"learn.rounds", "3"}, {"learn.images", "8"}, {"views.count", "24"}, {"views.shift", "1"}});
+  return make_recipe("bax2007", {{"input.width", "16"},
+                                 {"input.height", "16"},
+                                 {"layer1.width", "8"},
+                                 {"layer1.height", "8"},
+                                 {"layer2.planes", "4"},
+                                 {"learn.patches", "200"},
+                                 {"learn.rounds", "3"},
+                                 {"learn.images", "8"},
+                                 {"views.count", "24"},
+                                 {"views.shift", "1"}});
 }
 
 TEST(ArraysRanks, MemoryAndAFileGiveTheSameModelForEachNumberType) {
   const Context world = world_context();
   const ScratchFolder folder;
-  for (const std::string dtype : {"|b1", "|u1", "|i1", "<u2", "<i2", ">u2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", ">f4", "<f8"}) {
+  for (const std::string dtype :
+       {"|b1", "|u1", "|i1", "<u2", "<i2", ">u2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", ">f4", "<f8"}) {
     for (const std::vector<size_t>& shape : {std::vector<size_t>{12, 20, 18}, {12, 20, 18, 3}, {12, 6}}) {
       const TypedArray array(dtype, shape);
       world.group.on_root([&] {
@@ -69,7 +78,8 @@ TEST(Arrays, MemoryIsReadWhereItLies) {
   const SharedSource source = array_source(ArrayReader::in_memory("memory", values.data(), {3, 2}));
   values[5] = 60;
   const ExtractedFeatures extracted = extract_features({}, *source, *vector_extractor(*source), 0);
-  EXPECT_THAT(std::vector(extracted.features.real_row(0), extracted.features.real_row(3)), testing::ElementsAre(1, 2, 3, 4, 5, 60));
+  EXPECT_THAT(std::vector(extracted.features.real_row(0), extracted.features.real_row(3)),
+              testing::ElementsAre(1, 2, 3, 4, 5, 60));
 }
 
 }  // namespace

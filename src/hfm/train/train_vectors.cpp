@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "hfm/train/train_images.h"
+#include "hfm/data/split.h"
+#include "hfm/parallel/threads.h"
 
 namespace hfm {
 
@@ -20,24 +21,25 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
   model.recipe.layers.clear();
   model.recipe.check();
 
-  TrainingImages training;
+  std::vector<size_t> labelled;
+  std::vector<int> labels;
   for (size_t item = 0; item < source.size(); ++item) {
     if (classes.of_item[item] < 0) continue;
-    training.indices.push_back(item);
-    training.classes.push_back(classes.of_item[item]);
+    labelled.push_back(item);
+    labels.push_back(classes.of_item[item]);
   }
-  Examples examples{model.head_space()};
-  examples.labels = training.classes;
-  examples.read = [&](std::span<const size_t> rows) {
-    std::vector<size_t> items;
-    for (const size_t row : rows) items.push_back(training.indices[row]);
+  Features all;
+  context.group.together([&] {
+    require_memory(double(labelled.size()) * double(model.extractor->row_bytes(0)),
+                   fmt::format("holding the vectors of {}", source.name()), "train on a part of them");
     std::vector<Unreadable> none;
-    return model.extractor->read(source, items, none);
-  };
-  const Features all = examples.gather(context, examples.all());
-  for (size_t row = 0; row < all.rows; ++row)
-    training.images.emplace_back().pixels.assign(all.row(row), all.row(row + 1));
-  examples.held_out = choose_held_out(training, source, model.recipe.head.holdout, model.seed);
+    all = model.extractor->read(source, labelled, none);
+  });
+  Examples examples{model.head_space()};
+  examples.labels = labels;
+  examples.read = [&all](std::span<const size_t> rows) { return all.select(rows); };
+  examples.held_out = choose_held_out(labels, group_vectors(rows_of(all), group_names(source, labelled)),
+                                      model.recipe.head.holdout, model.seed);
   const std::vector<size_t> held = examples.part(true);
   const FittedHead fitted =
       fit_head(context, model.recipe.head, examples, model.seed, options.estimate && !held.empty());
