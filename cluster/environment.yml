@@ -24,6 +24,7 @@ dependencies:
   - libwebp-base
   - libdeflate
   - zlib
+  - libarchive
   - libutf8proc
   - libiconv
   - gtest

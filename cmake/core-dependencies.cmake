@@ -1,5 +1,4 @@
 # Defines hfm_core_dependencies. The core needs neither MPI nor an image codec; libdeflate is for the model format.
-find_package(Iconv REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS serialization)
@@ -22,5 +21,5 @@ target_compile_definitions(hfm_core_dependencies INTERFACE
   ARMA_DONT_USE_WRAPPER ARMA_DONT_USE_ARPACK ARMA_DONT_USE_SUPERLU ARMA_DONT_USE_HDF5 ARMA_DONT_USE_OPENMP
   ARMA_WARN_LEVEL=0)
 target_link_libraries(hfm_core_dependencies INTERFACE
-  PkgConfig::HFM_PACKAGES Iconv::Iconv OpenMP::OpenMP_CXX Threads::Threads Boost::serialization fmt::fmt
+  PkgConfig::HFM_PACKAGES OpenMP::OpenMP_CXX Threads::Threads Boost::serialization fmt::fmt
   nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})

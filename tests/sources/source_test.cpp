@@ -184,6 +184,16 @@ TEST_F(Sources, ZipFilesFromWindowsHaveTheSameNames) {
   EXPECT_THAT(contents(*open({"a.zip"})), ElementsAre("café/1.png café 1", "café/2.png café 2"));
 }
 
+TEST_F(Sources, AJapaneseLetterThatEndsInABackslashsByteIsNoFolder) {
+  for (const std::string slash : {"/", "\\"}) {
+    const std::string so = "\x83\\";
+    write_zip(folder_ / "a.zip", {{so + "\x83t" + slash + "1.png", flat_png(1)},
+                                  {so + "\x83o" + slash + "1.png", flat_png(2)},
+                                  {so + ".png", flat_png(3)}});
+    EXPECT_THAT(classes_of(*open({"a.zip"})).of_item, ElementsAre(1, 0, -1));
+  }
+}
+
 TEST_F(Sources, PatternsTakeLabelsAndGroupsFromThePath) {
   write_folder(folder_ / "tree", {{"obj12__3.png", flat_png(1)}, {"obj2__0.png", flat_png(2)}});
   const SharedSource source = open({"tree"}, {.label_pattern = R"(obj(\d+)__)", .group_pattern = R"(__\d)"});
@@ -218,7 +228,7 @@ TEST_F(Sources, WhatHoldsNoImagesIsRefused) {
   EXPECT_THAT(refusal([&] { open({"gone"}); }), HasSubstr("gone: no such file"));
   EXPECT_THAT(refusal([&] { open({"*.zip"}); }), HasSubstr("no file matches"));
   EXPECT_THAT(refusal([&] { open({"{0..99999999999}.tar"}); }), HasSubstr("limit"));
-  EXPECT_THAT(refusal([&] { open({"a.tar.xz"}); }), HasSubstr("xz archives are not read"));
+  EXPECT_THAT(refusal([&] { open({"a.tar.xz"}); }), HasSubstr("a.tar.xz: "));
 }
 
 TEST_F(Sources, TheFingerprintFollowsTheFiles) {

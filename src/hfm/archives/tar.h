@@ -14,7 +14,7 @@ struct TarMember {
 
   std::string name;
   Kind kind = Kind::file;
-  uint64_t offset = 0, size = 0;  ///< Of its bytes, in the unpacked archive.
+  uint64_t offset = 0, size = 0;  ///< In the unpacked archive. A sparse member's offset is that of its header.
   std::string target;             ///< What a link names.
 };
 
@@ -23,6 +23,9 @@ bool looks_like_tar(std::string_view head);
 /// Calls `visit` for each file and link of a ustar, GNU or pax archive, reading only the headers.
 /// Refuses an archive that is damaged or cut short.
 void list_tar(const ByteFile& tar, const std::function<void(const TarMember&)>& visit);
+
+/// Its bytes, with the holes filled.
+std::string read_sparse_member(const ByteFile& tar, uint64_t offset, uint64_t size);
 
 /// One member as it stands in a tar file, for ranks that prepare parts of an archive. It carries no date or owner.
 std::string tar_member(std::string_view name, std::string_view bytes);

@@ -1,10 +1,8 @@
 #include "hfm/arrays/zip.h"
 
-#include <iconv.h>
 #include <libdeflate.h>
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "hfm/base/features.h"
@@ -53,27 +51,6 @@ void apply_zip_fields(std::string_view fields, ZipMember& member, std::string& n
   }
 }
 
-/// The text in UTF-8; nothing if it is not in that encoding.
-std::optional<std::string> converted_from(const char* encoding, std::string text) {
-  iconv_t converter = ::iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string converted(3 * text.size(), '\0');
-  char* in = text.data();
-  char* out = converted.data();
-  size_t in_left = text.size();
-  size_t out_left = converted.size();
-  const size_t status = ::iconv(converter, &in, &in_left, &out, &out_left);
-  ::iconv_close(converter);
-  return status == SIZE_MAX ? std::nullopt : std::optional(converted.substr(0, converted.size() - out_left));
-}
-
-/// Windows writes backslashes, and names in the zip format's own code page.
-void mend_windows_name(std::string& name) {
-  std::ranges::replace(name, '\\', '/');
-  if (std::ranges::all_of(name, [](uint8_t byte) { return byte < 0x80; }) || converted_from("UTF-8", name)) return;
-  name = converted_from("CP437", name).value_or(name);
-}
-
 /// Appends pairs of a number and its size in bytes.
 void append_zip_numbers(std::string& bytes, std::initializer_list<std::pair<uint64_t, size_t>> numbers) {
   for (const auto& [number, size] : numbers) append_number(bytes, number, size);
@@ -110,8 +87,7 @@ void list_zip(const ByteRange& zip, const std::function<void(std::string_view, c
     if ((number_at(rest, 8, 2) & 1) != 0) member.method = ZipMember::kEncrypted;
     name = rest.substr(kZipCentralBytes, name_size);
     apply_zip_fields(rest.substr(kZipCentralBytes + name_size, fields_size), member, name);
-    const bool from_windows = number_at(rest, 5, 1) == 0;
-    if (from_windows) mend_windows_name(name);
+    member.from_windows = number_at(rest, 5, 1) == 0;
     if (!name.ends_with('/')) visit(name, member);
     rest.remove_prefix(record_size);
     --unread.members;

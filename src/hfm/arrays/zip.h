@@ -20,6 +20,7 @@ struct ZipMember {
   uint64_t size = 0, packed_size = 0;
   uint32_t checksum = 0;
   uint16_t method = kStored;
+  bool from_windows = false;  ///< Its name may then have backslashes and any code page.
 };
 
 bool looks_like_zip(std::string_view head);

@@ -16,7 +16,7 @@ std::unordered_map<std::string_view, NameKind> known_extensions() {
   constexpr std::string_view kImages = "png jpg jpeg jpe jfif tif tiff webp bmp dib pbm pgm ppm pnm";
   constexpr std::string_view kSidecars =
       "txt md rst json jsonl xml xmp yaml yml toml csv tsv cls html pdf ini db log aae thm ico py sh ipynb npy npz hfm";
-  constexpr std::string_view kArchives = "tar tgz zip";
+  constexpr std::string_view kArchives = "tar tgz tbz tbz2 txz tzst zip";
   std::unordered_map<std::string_view, NameKind> kinds;
   for (const std::string_view ending : split_at(kImages, ' ')) kinds[ending] = NameKind::image;
   for (const std::string_view ending : split_at(kUnreadExtensions, ' ')) kinds[ending] = NameKind::image;
@@ -38,9 +38,14 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
 NameKind kind_of_name(std::string_view path) {
   static const auto kinds = known_extensions();
   const std::string extension = extension_of(path);
-  if (extension == "gz" && extension_of(path.substr(0, path.size() - 3)) == "tar") return NameKind::archive;
-  const auto found = kinds.find(extension);
-  return found == kinds.end() ? NameKind::unknown : found->second;
+  if (const auto found = kinds.find(extension); found != kinds.end()) return found->second;
+  return unpacked_extension_of(path) == "tar" ? NameKind::archive : NameKind::unknown;
+}
+
+std::string unpacked_extension_of(std::string_view path) {
+  const std::string last = extension_of(path);
+  const bool packed = last == "gz" || last == "bz2" || last == "xz" || last == "zst";
+  return packed ? extension_of(path.substr(0, path.size() - last.size() - 1)) : last;
 }
 
 bool is_unread_extension(std::string_view path) {

@@ -16,5 +16,7 @@ bool is_unread_extension(std::string_view path);
 std::vector<std::string_view> split_at(std::string_view text, char separator);
 /// In lower case, without the dot.
 std::string extension_of(std::string_view path);
+/// The same, but "csv" for table.csv.gz.
+std::string unpacked_extension_of(std::string_view path);
 
 }  // namespace hfm

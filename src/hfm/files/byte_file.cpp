@@ -1,12 +1,18 @@
 #include "hfm/files/byte_file.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstdlib>
 #include <mutex>
+#include <system_error>
 #include <utility>
 #include <vector>
+
+#include "hfm/files/libarchive_reader.h"
 
 namespace hfm {
 namespace {
@@ -18,6 +24,19 @@ bool gzip_begins_at(const InputFile& file, uint64_t offset) {
   if (offset + magic.size() > file.size()) return false;
   file.read(offset, magic.data(), magic.size());
   return magic == kGzipMagic;
+}
+
+bool is_bzip2_xz_or_zstd(const InputFile& file) {
+  const std::string head = file.bytes().text(0, std::min<uint64_t>(file.size(), 10));
+  // pzstd begins with a frame that is to be skipped.
+  return (head.starts_with("BZh") && head.ends_with("1AY&SY")) || head.starts_with("\3757zXZ") ||
+         head.starts_with("\x28\xb5\x2f\xfd") || head.starts_with("\x50\x2a\x4d\x18");
+}
+
+size_t read_plain(const InputFile& file, uint64_t offset, void* out, size_t count) {
+  count = std::min<uint64_t>(count, file.size() - std::min(offset, file.size()));
+  file.read(offset, out, count);
+  return count;
 }
 
 /// A place in a gzip file from which unpacking can go on.
@@ -132,17 +151,91 @@ class ByteFile::Gzip {
   uint64_t spacing_ = 1 << 18;
 };
 
+class ByteFile::Spool {
+ public:
+  explicit Spool(const InputFile& file)
+      : path_(file.path()),
+        reader_(std::bind_front(read_plain, std::cref(file)), kBlock,
+                path_.string() + ": the packed data is cut short or damaged", [](archive* handle) {
+                  archive_read_support_filter_bzip2(handle);
+                  archive_read_support_filter_xz(handle);
+                  archive_read_support_filter_zstd(handle);
+                  archive_read_support_format_raw(handle);
+                }) {
+    ended_ = reader_.next_entry() == nullptr;
+    std::string name = std::filesystem::temp_directory_path() / "hfm-unpacked-XXXXXX";
+    descriptor_ = ::mkstemp(name.data());
+    if (descriptor_ < 0) report();
+    ::unlink(name.c_str());
+  }
+  ~Spool() { ::close(descriptor_); }
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+
+  size_t read(uint64_t offset, void* out, size_t count) {
+    const uint64_t size = unpack_to(offset + count);
+    count = std::min<uint64_t>(count, size - std::min(offset, size));
+    for (size_t done = 0; done < count;) {
+      const ssize_t got = ::pread(descriptor_, static_cast<char*>(out) + done, count - done, off_t(offset + done));
+      if (got <= 0) report();
+      done += size_t(got);
+    }
+    return count;
+  }
+
+ private:
+  static constexpr size_t kBlock = 1 << 16;
+
+  uint64_t unpack_to(uint64_t end) {
+    const std::scoped_lock lock(guard_);
+    std::array<char, kBlock> block;
+    while (size_ < end && !ended_) {
+      if (error_) std::rethrow_exception(error_);
+      try {
+        const size_t count = reader_.read_data(block.data(), block.size());
+        errno = ENOSPC;  // A short write sets none.
+        if (::write(descriptor_, block.data(), count) != ssize_t(count)) report();
+        size_ += count;
+        ended_ = count == 0;
+      } catch (...) {
+        error_ = std::current_exception();  // A block is lost, so no other thread may go on.
+      }
+    }
+    return size_;
+  }
+
+  [[noreturn]] void report() const {
+    const std::string cause = std::generic_category().message(errno);
+    fail("cannot unpack {} into {}: {}; set TMPDIR to a folder with room", path_.string(),
+         std::filesystem::temp_directory_path().string(), cause);
+  }
+
+  Path path_;
+  LibarchiveReader reader_;
+  std::mutex guard_;
+  int descriptor_ = -1;
+  uint64_t size_ = 0;
+  bool ended_ = false;
+  std::exception_ptr error_;
+};
+
 ByteFile::ByteFile(Path path) : file_(std::move(path)) {
   if (gzip_begins_at(file_, 0)) gzip_ = std::make_unique<Gzip>(file_);
+  if (is_bzip2_xz_or_zstd(file_)) spool_ = std::make_unique<Spool>(file_);
 }
 
 ByteFile::~ByteFile() = default;
 
+bool ByteFile::may_hold(uint64_t size) const {
+  constexpr uint64_t kBestGzipRatio = 1032;
+  if (size <= file_.size() * (compressed() ? kBestGzipRatio : 1)) return true;
+  char last = 0;
+  return spool_ && spool_->read(size - 1, &last, 1) == 1;
+}
+
 size_t ByteFile::read_some(uint64_t offset, void* out, size_t count) const {
   if (gzip_) return gzip_->read(offset, static_cast<char*>(out), count);
-  count = std::min<uint64_t>(count, file_.size() - std::min(offset, file_.size()));
-  file_.read(offset, out, count);
-  return count;
+  return spool_ ? spool_->read(offset, out, count) : read_plain(file_, offset, out, count);
 }
 
 void ByteFile::read(uint64_t offset, void* out, size_t count) const {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "hfm/archives/tar.h"
+#include "hfm/archives/zip_names.h"
 #include "hfm/base/text.h"
 #include "hfm/codecs/decoders.h"
 #include "hfm/files/paths.h"
@@ -22,6 +23,11 @@ std::string member_name(std::string_view name) {
     start += part.size() + 1;
   }
   return plain;
+}
+
+ZipMember place_of(const TarMember& member) {
+  const bool sparse = member.kind == TarMember::Kind::sparse;
+  return {.offset = member.offset, .size = member.size, .method = sparse ? Entry::kSparse : ZipMember::kStored};
 }
 
 std::string link_target(const TarMember& link) {
@@ -77,7 +83,8 @@ class ArchiveLister {
     const ByteFile& file = archive_.file();
     if (archive_.is_zip()) {
       list_zip(file.part(0, file.stored_size()), [&](std::string_view name, const ZipMember& place) {
-        take({.name = member_name(name), .place = place});
+        const std::string decoded = place.from_windows ? decoded_windows_name(std::string(name)) : std::string(name);
+        if (!decoded.ends_with('/')) take({.name = member_name(decoded), .place = place});
       });
     } else {
       list_tar(file, [&](const TarMember& member) { take_from_tar(member); });
@@ -103,9 +110,8 @@ class ArchiveLister {
 
  private:
   void take_from_tar(const TarMember& member) {
-    Entry entry{.name = member_name(member.name), .place = {.offset = member.offset, .size = member.size}};
-    if (member.kind == TarMember::Kind::sparse) entry.problem = "sparse members of tar files are not read";
-    if (member.kind == TarMember::Kind::hard_link || member.kind == TarMember::Kind::symbolic_link) {
+    Entry entry{.name = member_name(member.name), .place = place_of(member)};
+    if (!member.target.empty()) {
       links_[entry.name] = link_target(member);
       entry.problem = "it is a link to a file outside the archive; pack it with tar -h";
     } else {
@@ -141,8 +147,9 @@ class ArchiveLister {
     const ZipMember& place = entry.place;
     if (!entry.problem.empty() || place.size > kMostImageBytes) return false;
     try {
-      const ByteRange bytes =
-          archive_.is_zip() ? archive_.member(place) : archive_.file().part(place.offset, place.size);
+      const ByteRange bytes = archive_.is_zip() || place.method == Entry::kSparse
+                                  ? archive_.member(place)
+                                  : archive_.file().part(place.offset, place.size);
       return !image_format(bytes.text(0, std::min<uint64_t>(place.size, kImageHeadBytes))).empty();
     } catch (const InputError&) {
       return true;  // It may be one, and reading will name the damage.
@@ -166,7 +173,7 @@ class ArchiveLister {
       const auto named = targets_.find(member_name(member.name));
       if (named == targets_.end()) return;
       std::optional<ZipMember> place;
-      if (member.kind == TarMember::Kind::file) place = ZipMember{.offset = member.offset, .size = member.size};
+      if (member.target.empty()) place = place_of(member);
       if (member.kind == TarMember::Kind::hard_link) {
         if (const auto target = targets_.find(link_target(member)); target != targets_.end()) place = target->second;
       }

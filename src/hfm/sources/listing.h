@@ -12,10 +12,12 @@ namespace hfm {
 
 /// One image of a folder, list or archive.
 struct Entry {
+  static constexpr uint16_t kSparse = 1;  ///< The `method` of a tar member with holes.
+
   std::string name;  ///< Its path inside the source.
   std::string label, group;
   std::string problem;  ///< Why it cannot be read, where listing shows that already.
-  ZipMember place;      ///< Where its bytes are in an archive. A tar file uses only the offset and the size.
+  ZipMember place;      ///< Where its bytes are in an archive. A tar file has no checksum or packed size.
   uint64_t page = 0;    ///< Its number, from 1, in a TIFF file of several pages.
   uint64_t page_offset = 0;
 };

@@ -79,19 +79,11 @@ Traits traits_of_entry(const ByteRange& bytes, const Entry& entry) {
 ArchiveFile::ArchiveFile(const Path& path) : file_(path), is_zip_(looks_like_zip(file_.head(4))) {
   if (looks_like_one(file_)) return;
   const std::string head = file_.head(kImageHeadBytes);
-  const auto refuse_packing = [&](std::string_view magic, std::string_view format) {
-    if (head.starts_with(magic)) refuse("{}: {} archives are not read; use tar, tar.gz or zip", path.string(), format);
-  };
-  refuse_packing("BZh", "bzip2");
-  refuse_packing(
-      "\xfd"
-      "7zXZ",
-      "xz");
-  refuse_packing("\x28\xb5\x2f\xfd", "zstd");
-  refuse_packing("7z\xbc\xaf", "7z");
-  refuse_packing("Rar!", "RAR");
+  if (head.starts_with("7z\xbc\xaf") || head.starts_with("Rar!")) {
+    refuse("{}: 7z and RAR archives are not read; use tar or zip", path.string());
+  }
   if (head.empty()) refuse("{}: the file is empty", path.string());
-  refuse("{}: is not a tar, tar.gz or zip file, or is cut short", path.string());
+  refuse("{}: is not a tar or zip file, or is cut short", path.string());
 }
 
 bool ArchiveFile::looks_like_one(const ByteFile& file) {
@@ -100,14 +92,16 @@ bool ArchiveFile::looks_like_one(const ByteFile& file) {
 }
 
 ByteRange ArchiveFile::member(const ZipMember& place) const {
-  if (!is_zip_ && !file_.compressed()) return file_.part(place.offset, place.size);
+  const bool sparse = !is_zip_ && place.method == Entry::kSparse;
+  if (!is_zip_ && !sparse && !file_.compressed()) return file_.part(place.offset, place.size);
   check_image_bytes(place.size);
   std::unique_lock lock(guard_);
   std::shared_ptr<const std::string> bytes = kept_offset_ == place.offset ? kept_ : nullptr;
   lock.unlock();
   if (!bytes) {
-    bytes = std::make_shared<const std::string>(is_zip_ ? read_zip_member(file_.part(0, file_.stored_size()), place)
-                                                        : file_.part(place.offset, place.size).text(0, place.size));
+    bytes = std::make_shared<const std::string>(is_zip_  ? read_zip_member(file_.part(0, file_.stored_size()), place)
+                                                : sparse ? read_sparse_member(file_, place.offset, place.size)
+                                                         : file_.part(place.offset, place.size).text(0, place.size));
     lock.lock();
     kept_ = image_format(*bytes) == "TIFF" ? bytes : nullptr;
     kept_offset_ = place.offset;

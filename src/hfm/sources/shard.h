@@ -51,7 +51,7 @@ void add_pages(Listing& listing, Entry entry, const std::vector<uint64_t>& pages
 Raster decode_entry(const ByteRange& bytes, const Entry& entry, const InputSettings& input);
 Traits traits_of_entry(const ByteRange& bytes, const Entry& entry);
 
-/// An open tar, tar.gz or zip file, for any number of threads.
+/// An open zip or tar file, for any number of threads.
 class ArchiveFile {
  public:
   /// Refuses any other file.

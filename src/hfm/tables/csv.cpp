@@ -1,8 +1,5 @@
 #include "hfm/tables/csv.h"
 
-#include <iconv.h>
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -11,26 +8,13 @@
 #include "hfm/base/error.h"
 #include "hfm/base/text.h"
 #include "hfm/files/byte_file.h"
+#include "hfm/files/encodings.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
 
 constexpr std::string_view kCsvSeparators = "\t;,|";
-
-std::string utf8_from_utf16(const std::string& name, std::string bytes) {
-  std::string text(bytes.size() * 2, 0);
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-  const size_t status = ::iconv(converter, &in, &in_left, &out, &out_left);
-  ::iconv_close(converter);
-  if (status == SIZE_MAX) refuse("{}: damaged UTF-16 text; save it as UTF-8", name);
-  text.resize(text.size() - out_left);
-  return text;
-}
 
 std::string unpacked_text(const Path& path) {
   const ByteFile file(path);
@@ -85,7 +69,11 @@ std::pair<size_t, size_t> most_frequent(const Items& items, Field field) {
 CsvReader::CsvReader(const Path& path) : CsvReader(path.string(), unpacked_text(path)) {}
 
 CsvReader::CsvReader(std::string name, std::string bytes) : name_(std::move(name)), bytes_(std::move(bytes)) {
-  if (bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff")) bytes_ = utf8_from_utf16(name_, bytes_);
+  if (bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff")) {
+    std::optional<std::string> text = to_utf8("UTF-16", std::move(bytes_));
+    if (!text) refuse("{}: damaged UTF-16 text; save it as UTF-8", name_);
+    bytes_ = std::move(*text);
+  }
   if (bytes_.find('\0') != std::string::npos) refuse("{}: not a text file; save it as CSV in UTF-8", name_);
   if (bytes_.starts_with("\xef\xbb\xbf")) top_.offset = 3;
   choose_separator();
@@ -191,9 +179,7 @@ size_t CsvReader::column(std::string_view name) const {
 }
 
 void CsvReader::note_if_not_utf8(const Context& context) const {
-  if (std::ranges::all_of(bytes_, [](uint8_t byte) { return byte < 0x80; })) return;
-  const auto* text = reinterpret_cast<const uint8_t*>(bytes_.data());
-  if (utf8proc_decompose(text, utf8proc_ssize_t(bytes_.size()), nullptr, 0, UTF8PROC_STABLE) >= 0) return;
+  if (is_utf8(bytes_)) return;
   context.note(
       fmt::format("{}: is not in UTF-8, so its accented names will not match; save it as CSV in UTF-8", name_));
 }
