@@ -19,6 +19,7 @@ dependencies:
   - xxhash
   - libopencv=*=headless*
   - libpng
+  - giflib
   - libjpeg-turbo
   - libtiff
   - libwebp-base

@@ -127,8 +127,9 @@ TEST(Image, DeepSamplesAreScaledByTheRange) {
   const std::string twelve_bits = "P5 2 1 65535\n\x0f\xff\x08\x00"s;
   EXPECT_THAT(decode_image(twelve_bits, {}).pixels, ElementsAre(16, 8));
   EXPECT_THAT(decode_image(twelve_bits, {.range = 4095}).pixels, ElementsAre(255, 128));
-  EXPECT_THAT(decode_image(twelve_bits, {.range = 1000}).pixels, ElementsAre(255, 255));
-  EXPECT_EQ(traits_of(decode_pnm(twelve_bits)).range, 4095);
+  EXPECT_THAT(decode_image(twelve_bits, {.range = 3000}).pixels, ElementsAre(255, 174));
+  EXPECT_THAT(decode_image(twelve_bits, {.low = 2048, .high = 4095}).pixels, ElementsAre(255, 0));
+  EXPECT_THAT(refusal([&] { decode_image(twelve_bits, {.range = 1000}); }), HasSubstr("saturated"));
   EXPECT_THAT(decode_image("P2 1 1 255 100", {.range = 4095}).pixels, ElementsAre(100));
 }
 
@@ -143,7 +144,7 @@ TEST(Pnm, ReadsEveryKind) {
 TEST(Image, RefusalsNameTheCause) {
   const auto message = [](const std::string& bytes) { return refusal([&] { decode_image(bytes, {}); }); };
   EXPECT_THAT(message(""), HasSubstr("empty"));
-  EXPECT_THAT(message("GIF89a......"), HasSubstr("GIF format is not read"));
+  EXPECT_THAT(message("GIF89a......"), HasSubstr("GIF file is damaged"));
   EXPECT_THAT(message("\0\0\0\x18"s + "ftypheic"), HasSubstr("HEIC"));
   EXPECT_THAT(message("<html>404</html>"), HasSubstr("not a PNG"));
   EXPECT_THAT(message(png_of(60000, 60000, 0, "\0"s)), HasSubstr("past the limit"));

@@ -41,7 +41,7 @@ def input_of(model):
 
 @pytest.mark.parametrize(
     ("inks", "background", "level"),
-    [((0, 0, 30), "white", 255), ((0, 0, 255), "gray", 128), ((255, 200, 90), None, 0)],
+    [((0, 0, 30), "white", 255), ((0, 0, 255), "gray", 128), ((255, 200, 90), "auto", 0)],
 )
 def test_cut_outs_lie_on_a_level_where_they_show(hfm, tmp_path, inks, background, level):
     train, test = write_icons(tmp_path / "train", 12, 1, inks), write_icons(tmp_path / "test", 30, 2, inks)
@@ -80,8 +80,8 @@ def test_black_cut_outs_are_found_in_a_transparent_scene(hfm, tmp_path, clutter)
     assert float(best["x"]) + float(best["width"]) / 2 == pytest.approx(124, abs=6)
 
 
-@pytest.mark.parametrize(("white", "dtype", "gain"), [(1, np.uint8, 255), (16, np.float64, 255 / 31), (64, int, None)])
-def test_dim_images_are_brightened_by_a_gain_that_the_model_keeps(hfm, tmp_path, white, dtype, gain):
+@pytest.mark.parametrize(("white", "dtype", "level"), [(1, np.uint8, 255), (16, np.float64, 255), (64, np.uint8, 64)])
+def test_dim_images_are_brightened_by_a_mapping_that_the_model_keeps(hfm, tmp_path, white, dtype, level):
     for name, count, seed in [("train", 12, 1), ("test", 30, 2)]:
         masks, labels = zip(*outlines(count, seed), strict=True)
         np.save(tmp_path / f"{name}.npy", (np.array(masks) // 255 * white).astype(dtype))
@@ -89,14 +89,13 @@ def test_dim_images_are_brightened_by_a_gain_that_the_model_keeps(hfm, tmp_path,
     model = tmp_path / "m.hfm"
     size = ["--set=input.width=48", "--set=input.height=48"]
     hfm("train", tmp_path / "train.npy", "--labels", tmp_path / "train-labels.npy", "-o", model, *QUICK, *size)
-    assert input_of(model).get("gain") == gain
     test = [tmp_path / "test.npy", "--labels", tmp_path / "test-labels.npy", "--model", model]
     assert hfm("classify", *test)["accuracy"] > 0.9
-    # The same values get the same gain in a file of another type.
+    # The same values are mapped alike in a file of another type.
     Image.fromarray(np.load(test[0])[0].astype(np.uint8)).save(tmp_path / "0.png")
     for number, source in enumerate([test[0], tmp_path / "0.png"]):
         hfm("extract", source, "--model", model, "--layer=0", "-o", tmp_path / str(number))
-        assert next(iter(features_in(tmp_path / str(number)).values())).max() == round(white * (gain or 1))
+        assert next(iter(features_in(tmp_path / str(number)).values())).max() == level
 
 
 @pytest.mark.parametrize(
@@ -114,8 +113,7 @@ def test_a_narrow_span_of_values_is_widened(hfm, tmp_path, low, span, dtype):
     assert hfm("classify", *save("test", 30, 2), "--model", model)["accuracy"] > 0.9
     hfm("extract", tmp_path / "test.npy", "--model", model, "--layer=0", "-o", tmp_path / "pixels")
     pixels = features_in(tmp_path / "pixels")["0"]
-    assert np.ptp(pixels) >= 32
-    assert pixels.max() < 255
+    assert np.ptp(pixels) == 255
 
 
 def test_pictures_that_hfm_drew_are_no_input(hfm, tmp_path):
@@ -202,14 +200,12 @@ def test_a_part_of_a_split_says_how_many_images_it_may_lose(hfm, tmp_path):
 
 
 def test_the_annd_page_shows_deep_images_as_they_were_measured(hfm, tmp_path):
-    """The one bright image lies where a sample of 200 does not look."""
-    pixels = [np.full((4, 4), 4000 if i == 1 else 200 + i % 7, np.uint16) for i in range(400)]
+    pixels = [np.full((4, 4), 30000 + 10 * (i % 4), np.uint16) for i in range(400)]
     write_folder(tmp_path / "deep", {f"{i // 200}/{i}.png": encoded(each) for i, each in enumerate(pixels)})
     hfm("annd", tmp_path / "deep", "-o", tmp_path / "out")
     pictures = re.findall(r"data:image/png;base64,([^\"]+)", (tmp_path / "out/report.html").read_text())
     levels = {int(level) for each in pictures for level in np.unique(Image.open(io.BytesIO(base64.b64decode(each))))}
-    assert round(203 * 255 / 4095) in levels
-    assert not levels & set(range(200, 207))
+    assert levels >= {0, 85, 170, 255}
 
 
 @pytest.mark.parametrize("as_list", [True, False])
@@ -242,27 +238,17 @@ def test_views_of_faint_images_suit_their_model(hfm, tmp_path):
     dim, model = write_outlines(tmp_path / "dim", lambda mask: mask // 9 + 20), tmp_path / "m.hfm"
     hfm("train", dim, "-o", model, *QUICK)
     hfm("synth", "views", dim, "--count=60", "--set=views.noise=0", "-o", tmp_path / "views.tar")
-    assert input_of(model)["gain"] > 1
+    assert input_of(model)["high"] < 64
     assert hfm("classify", tmp_path / "views.tar", "--model", model)["accuracy"] > 0.9
     hfm("synth", "scenes", dim, "--count=1", "--clutter=none", "--set=views.noise=0", "-o", tmp_path / "scenes.tar")
     with tarfile.open(tmp_path / "scenes.tar") as scenes:
         assert np.max(Image.open(scenes.extractfile(scenes.next()))) < 64
 
 
-@pytest.mark.parametrize("bright", [slice(1, None, 2), slice(4001, 4002)])
-def test_one_bright_class_rules_out_a_gain(hfm, tmp_path, bright):
-    images, labels = noise(6000, 12, 12) // 64, np.zeros(6000, int)
-    images[bright], labels[bright] = noise(12, 12), 1
-    np.save(tmp_path / "x.npy", images)
-    np.save(tmp_path / "y.npy", labels)
-    hfm("train", tmp_path / "x.npy", "--labels", tmp_path / "y.npy", "-o", tmp_path / "m.hfm", *QUICK)
-    assert "gain" not in input_of(tmp_path / "m.hfm")
-
-
 def test_faint_floats_may_dip_below_zero(hfm, tmp_path):
     floats = write_outlines(tmp_path / "floats", lambda mask: np.float32(mask / 1000 - 0.08), "tiff")
     assert hfm("train", floats, "-o", tmp_path / "m.hfm", *QUICK)["unreadable"] == 0
-    assert input_of(tmp_path / "m.hfm")["gain"] > 1
+    assert input_of(tmp_path / "m.hfm")["low"] == pytest.approx(-0.08)
 
 
 def test_no_break_spaces_match_in_folders_lists_and_models(hfm, tmp_path):

@@ -4,6 +4,7 @@ import collections
 import io
 import os
 import shutil
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -22,6 +23,7 @@ WIDTH, HEIGHT = 48, 32
 def model_of_size(hfm, folder, width, height, *settings):
     source = write_folder(folder / "one", {"a.png": encoded(noise(8, 8))})
     sizes = [f"input.width={width}", f"input.height={height}", "layer1.width=1", "layer1.height=1"]
+    settings = ("input.least_levels=0", *settings)  # Some public 16-bit files look black in a viewer too.
     return train_quickly(
         hfm, source, folder / f"{width}x{height}.hfm", "input.color=rgb", "views.count=1", *sizes, *settings
     )
@@ -104,6 +106,10 @@ def test_every_mode_and_orientation_that_pillow_writes(read, tmp_path):
     files["progressive.JPG"] = encoded(smooth().convert("RGB"), "JPEG", progressive=True)
     files["really-a-jpeg.png"] = files["really-a-jpeg.dat"] = files["RGB.jpeg"]
     files["lzw.tif"] = encoded(smooth(), "TIFF", compression="tiff_lzw")
+    for interlace in (False, True):
+        files[f"{interlace}.gif"] = encoded(smooth().convert("RGB"), "GIF", interlace=interlace)
+    files["clear.gif"] = encoded(smooth().convert("RGB").quantize(8), "GIF", transparency=3)
+    files["moving.gif"] = encoded(smooth().convert("L"), "GIF", save_all=True, append_images=[smooth().rotate(90)])
     for kind in ("png", "tiff"):
         files[f"deep.{kind}"] = encoded(noise(HEIGHT, WIDTH).astype(np.uint16) * 250, kind)
     shown = {name: as_shown(io.BytesIO(file)) for name, file in files.items()}
@@ -143,7 +149,7 @@ def test_a_large_jpeg_decoded_small_shows_the_same(hfm, read, tmp_path, fit):
 
 def test_cut_and_foreign_files_are_named_with_the_cause(hfm, model, read, tmp_path):
     picture = Image.fromarray(noise(HEIGHT, WIDTH, 3))
-    whole = {kind: encoded(picture, kind) for kind in ("jpeg", "png", "tiff", "webp", "bmp", "ppm")}
+    whole = {kind: encoded(picture, kind) for kind in ("jpeg", "png", "tiff", "webp", "gif", "bmp", "ppm")}
     whole["progressive.jpg"] = encoded(picture, "JPEG", progressive=True)
     cut = {
         f"{share}.{kind}": file[: int(len(file) * share)] for kind, file in whole.items() for share in (0.3, 0.6, 0.98)
@@ -151,12 +157,12 @@ def test_cut_and_foreign_files_are_named_with_the_cause(hfm, model, read, tmp_pa
     cut["between-scans.jpg"] = whole["progressive.jpg"][: whole["progressive.jpg"].rindex(b"\xff\xda")]
     cut["closed-early.jpg"] = cut["0.6.jpeg"] + b"\xff\xd9"
     good = {"no-end-marker.jpg": whole["jpeg"][:-2], "trailer.jpg": whole["jpeg"] + b"more"}
-    other = {"a.gif": encoded(picture, "GIF"), "a.nef": whole["tiff"], "empty.png": b"", "page.jpg": b"<html>"}
+    other = {"a.psd": b"8BPS....", "a.nef": whole["tiff"], "empty.png": b"", "page.jpg": b"<html>"}
     source = write_folder(tmp_path / "images", cut | good | other)
     pixels, left_out = read(source)
     assert set(pixels) == set(good)
     assert [name for name in cut if "cut short" not in left_out[name]] == []
-    assert "GIF format is not read" in left_out["a.gif"]
+    assert "Photoshop format is not read" in left_out["a.psd"]
     assert ".nef format is not read" in left_out["a.nef"]
     assert "--max-unreadable" in hfm.refusal("extract", source, "--model", model, "-o", tmp_path / "out")
 
@@ -250,3 +256,50 @@ def test_training_takes_the_range_of_a_12_bit_camera(hfm, read, tmp_path):
     model = train_quickly(hfm, source, tmp_path / "deep.hfm", f"input.width={WIDTH}", f"input.height={HEIGHT}")
     assert [image.max() for image in read(source, model=model)[0].values()] == [255, 64]
     assert read(source / "dim.tif", model=model)[0].popitem()[1].max() == 64
+
+
+def plain_tiff(values, description="", extras=(), photometric=1, link=0):
+    """One directory, and then the values of height x width x bands."""
+    height, width, bands = values.shape
+    text = description.encode().ljust(120, b"\0") + struct.pack("<4H", *(*extras, 0, 0, 0, 0)[:4])
+    tags = {256: width, 257: height, 258: 8 * values.itemsize, 262: photometric, 273: 328, 277: bands, 278: height}
+    tags |= {279: values.nbytes, 339: "uif".index(values.dtype.kind) + 1}
+    entries = [(tag, 4, 1, value) for tag, value in tags.items()] + [(270, 2, 120, 200)]
+    if extras:
+        entries.append((338, 3, len(extras), 320 if len(extras) > 2 else 0))
+    directory = struct.pack("<H", len(entries)) + b"".join(struct.pack("<HHII", *each) for each in sorted(entries))
+    return (b"II*\0\x08\0\0\0" + directory + struct.pack("<I", link)).ljust(200, b"\0") + text + values.tobytes()
+
+
+def test_tiff_files_as_scientific_programs_write_them(read, tmp_path):
+    color, frames = noise(HEIGHT, WIDTH, 3), noise(3, HEIGHT, WIDTH, 1)
+    grey, deep = frames[0], color.astype("u2") * 257
+    cases = {
+        "bands.tif": (plain_tiff(deep, extras=(0, 0)), color),
+        "bands-alpha.tif": (plain_tiff(np.dstack([deep, deep[..., 0] | 65535]), extras=(0, 0, 2)), color),
+        "dangling.tif": (plain_tiff(grey, link=328 + grey.size), grey),
+        "darkness-integers.tif": (plain_tiff(grey.astype("u4") * 257, photometric=0), 255 - grey),
+        "darkness-floats.tif": (plain_tiff(grey.astype("f4"), photometric=0), 255 - grey),
+        "darkness-fractions.tif": (plain_tiff(grey / 255, photometric=0), 255 - grey),
+        "longs.tif": (plain_tiff(grey.astype("i8")), grey),
+    }
+    files, shown = ({name: case[part] for name, case in cases.items()} for part in (0, 1))
+    stacks = {"imagej.tif": "ImageJ=1.54f\nimages=3\n", "tifffile.tif": '{"shape": [3, 32, 48], "truncated": true}'}
+    for name, description in stacks.items():
+        files[name] = plain_tiff(grey, description) + frames[1:].tobytes()
+        shown |= dict(zip([name, f"{name}#2", f"{name}#3"], frames, strict=True))
+
+    page = Image.fromarray(grey[..., 0])
+    pages = {"save_all": True, "append_images": [page, page]}
+    jpeg = encoded(page, "TIFF", compression="jpeg")
+    refused = {
+        "channels.tif": (encoded(page, "TIFF", description="ImageJ=1\nimages=3\nchannels=3", **pages), "3 channels"),
+        "ome.tif": (encoded(page, "TIFF", description='<OME><Pixels SizeC="3"/></OME>', **pages), "3 channels"),
+        "cut-frames.tif": (files["imagej.tif"][:-9], "cut short"),
+        "cut-stack.tif": (encoded(page, "TIFF", compression="tiff_lzw", **pages)[:-900], "cut short"),
+        "jpeg.tif": (jpeg[:300] + b"\xff\xd9" + jpeg[302:], "damaged"),
+    }
+    pixels, left_out = read(write_folder(tmp_path / "tiff", files | {name: each[0] for name, each in refused.items()}))
+    assert set(pixels) == set(shown)
+    assert [name for name in shown if (pixels[name] != shown[name]).any()] == []
+    assert [name for name, (_, cause) in refused.items() if cause not in left_out[name]] == []

@@ -53,12 +53,15 @@ def image_seeds():
         "BMP": "1 P RGB RGBA",
         "PPM": "1 L RGB",
         "WEBP": "RGB RGBA",
+        "GIF": "L P RGBA",
     }
     modes["TIFF"] = "1 L LA P RGB RGBA CMYK I F"
     files = [encoded(picture.convert(mode), kind) for kind in modes for mode in modes[kind].split()]
     files += [encoded(picture.convert("RGB"), kind, exif=exif) for kind in ("PNG", "JPEG", "WEBP", "TIFF")]
     files += [encoded(noise(3, 4).astype(np.uint16) * 9, kind) for kind in ("PNG", "TIFF")]
     files += [encoded(picture, "TIFF", compression="tiff_lzw"), b"P1 2 1 01", b"P2 2 1 999 1 2", b"P5 1 1 999 ab"]
+    files.append(encoded(picture.resize((20, 20)), "GIF", save_all=True, append_images=[picture], comment="c", loop=0))
+    files.append(encoded(noise(3, 4), "TIFF", description="ImageJ=1\nimages=2\n") + bytes(12))
     for bits, packing in [(8, 1), (4, 2)]:
         header = struct.pack("<I4xIIiiHHI20x", 0, 62, 40, 4, 2, 1, bits, packing)
         files.append(b"BM" + header + bytes(range(8)) + b"\2\1\0\2\1\0\0\0\0\4\1\0\1\0\0\1")

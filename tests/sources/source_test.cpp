@@ -297,7 +297,8 @@ TEST_F(Sources, ASurveyFindsSizesColourMasksAndDepth) {
   EXPECT_FALSE(survey.same_size);
   EXPECT_TRUE(survey.color);
   EXPECT_DOUBLE_EQ(survey.masked, 1.0 / 3);
-  EXPECT_EQ(survey.range, 1023);
+  EXPECT_TRUE(survey.deep && survey.bytes);
+  EXPECT_EQ(survey.values.high, 900);
 }
 
 TEST_F(Sources, APngIsInColourIfAnyPixelIs) {
@@ -322,7 +323,7 @@ TEST_F(SourceRanks, AFullSurveyMissesNoImage) {
   const Survey survey = survey_all(world_context(), *open({"a.tar"}));
   EXPECT_EQ(std::tuple(survey.width, survey.height, survey.same_size), std::tuple(4, 4, false));
   EXPECT_TRUE(survey.color);
-  EXPECT_EQ(survey.range, 4095);
+  EXPECT_EQ(survey.values, (ValueSpan{900, 4000}));
 }
 
 TEST_F(SourceRanks, EveryRankSeesAllOfUnevenShards) {

@@ -51,11 +51,12 @@ InputSettings pixels_as_stored(const Context& context, const SharedSource& sourc
   }
   const Survey survey = survey_all(context, *subset_source(source, std::move(labelled)));
   const double shrink = survey.same_size ? 1 : std::min(1.0, std::sqrt(kMixedPixels / survey.width / survey.height));
-  const InputSettings input{.width = std::max(1, int(std::lround(survey.width * shrink))),
-                            .height = std::max(1, int(std::lround(survey.height * shrink))),
-                            .color = survey.color ? Color::rgb : Color::gray,
-                            .range = survey.range,
-                            .background = survey.background};
+  InputSettings input{.width = std::max(1, int(std::lround(survey.width * shrink))),
+                      .height = std::max(1, int(std::lround(survey.height * shrink))),
+                      .color = survey.color ? Color::rgb : Color::gray,
+                      .gain = survey.deep ? 0.0 : 1.0};  // Stretching bytes would change no ratio of distances.
+  input = with_mapping(context, input, survey);
+  describe_mapping(context, input);
   if (!survey.same_size) {
     context.note(fmt::format("{}: the images differ in size, so all are fitted to {}×{}", source->name(), input.width,
                              input.height));

@@ -46,7 +46,7 @@ struct Demo {
       std::copy(pixels.row(row), pixels.row(row + 1), images.emplace_back(pixels.shape).pixels.begin());
       labels.push_back(unseen->label(shown[row]));
     }
-    return memory_source("test views", std::move(images), std::move(labels));
+    return mapped_source("test views", std::move(images), std::move(labels));
   }
 
   Model classifier(std::vector<Assignment> changes) const {

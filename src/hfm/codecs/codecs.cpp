@@ -77,9 +77,10 @@ Raster decode_raster(std::string_view bytes, const InputSettings& input) {
   if (format == "PNM") return decode_pnm(bytes);
   if (format == "BMP") return decode_bmp(bytes);
   if (format == "WebP") return decode_webp(bytes);
+  if (format == "GIF") return decode_gif(bytes);
   if (format == "TIFF") return decode_tiff(ByteRange::of(bytes), 0);
   if (bytes.empty()) refuse("the file is empty");
-  if (format.empty()) refuse("the file is not a PNG, JPEG, TIFF, WebP, BMP or PNM image");
+  if (format.empty()) refuse("the file is not a PNG, JPEG, TIFF, WebP, GIF, BMP or PNM image");
   refuse("the {} format is not read; convert the image to PNG, JPEG or TIFF", format);
 }
 

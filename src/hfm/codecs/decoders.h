@@ -20,15 +20,14 @@ Raster decode_raster(std::string_view bytes, const InputSettings& input);
 Raster decode_png(std::string_view bytes);
 /// The fast way for the commonest PNG files. Nothing for any other, and for a damaged one.
 std::optional<Raster> decode_plain_png(std::string_view bytes);
-/// The traits of such a file, where they show without decoding it: it is grey, or its first row has colour.
-std::optional<Traits> plain_png_traits(std::string_view bytes);
 Raster decode_jpeg(std::string_view bytes, const InputSettings& input);
 Raster decode_pnm(std::string_view bytes);
 Raster decode_bmp(std::string_view bytes);
 Raster decode_webp(std::string_view bytes);
+Raster decode_gif(std::string_view bytes);
 /// `page` is one of `tiff_pages`. At 0, a file of several pages is refused.
 Raster decode_tiff(const ByteRange& bytes, uint64_t page);
-/// Where each page begins. Thumbnails and the levels of a pyramid are no pages.
+/// A number for each page, by which it is found at once. Thumbnails and the levels of a pyramid are no pages.
 std::vector<uint64_t> tiff_pages(const ByteRange& bytes);
 
 /// The orientation in a block of EXIF data; 1 if there is none that makes sense.

@@ -2,7 +2,6 @@
 // about twice as fast as libpng's zlib row by row.
 
 #include <libdeflate.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -106,30 +105,7 @@ struct PlainPngChunks {
   uint64_t height() const { return number_at(header, 4, 4, true); }
 };
 
-/// Filters treat the three channels alike, so a grey row is still grey when filtered.
-bool first_row_has_color(const PlainPngChunks& png) {
-  std::vector<uint8_t> row(1 + 3 * png.width());
-  uLongf size = row.size();
-  if (uncompress(row.data(), &size, reinterpret_cast<const Bytef*>(png.packed.data()), png.packed.size()) ==
-      Z_DATA_ERROR) {
-    return false;
-  }
-  for (size_t x = 1; x + 2 < size; x += 3) {
-    if (row[x] != row[x + 1] || row[x] != row[x + 2]) return true;
-  }
-  return false;
-}
-
 }  // namespace
-
-std::optional<Traits> plain_png_traits(std::string_view bytes) {
-  PlainPngChunks png;
-  if (!png.read(bytes)) return std::nullopt;
-  check_image_size(png.width(), png.height());
-  const bool color = png.channels() == 3 && first_row_has_color(png);
-  if (!color && png.channels() != 1) return std::nullopt;
-  return Traits{.width = int(png.width()), .height = int(png.height()), .color = color};
-}
 
 std::optional<Raster> decode_plain_png(std::string_view bytes) {
   PlainPngChunks png;

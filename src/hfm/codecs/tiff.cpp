@@ -2,103 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdarg>
-#include <cstdio>
+#include <bit>
 #include <limits>
-#include <memory>
-#include <tuple>
+#include <type_traits>
 
 #include "hfm/codecs/decoders.h"
+#include "hfm/codecs/tiff_file.h"
 #include "hfm/image/read_limits.h"
 
 namespace hfm {
 namespace {
 
-/// libtiff on a range of bytes, so that one page of a long stack is read without the others.
-class TiffFile {
- public:
-  explicit TiffFile(const ByteRange& bytes) : bytes_(bytes) {
-    const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
-                                                                                   TIFFOpenOptionsFree);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMostImageBytes);
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
-    const auto no_write = [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; };
-    const auto size = [](thandle_t self) { return toff_t{static_cast<TiffFile*>(self)->bytes_.size}; };
-    tiff_.reset(TIFFClientOpenExt(
-        "image", "rm", this, on_read, no_write, on_seek, [](thandle_t) { return 0; }, size, nullptr, nullptr,
-        options.get()));
-    check(tiff_ != nullptr);
-  }
-
-  TIFF* get() const { return tiff_.get(); }
-
-  void check(bool succeeded) const {
-    if (!succeeded || lost_pixels_) refuse("the TIFF file is damaged or cut short: {}", cause_.data());
-  }
-
-  template <class T>
-  T field(uint32_t tag, T otherwise = 0) const {
-    TIFFGetFieldDefaulted(get(), tag, &otherwise);
-    return otherwise;
-  }
-
-  std::vector<uint64_t> pages() const {
-    std::vector<uint64_t> found;
-    while (true) {
-      const bool is_page = (field<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
-      if (is_page) found.push_back(TIFFCurrentDirOffset(get()));
-      if (found.size() > kMostPages) refuse("the TIFF file is past the limit of {} pages", kMostPages);
-      if (TIFFLastDirectory(get()) != 0) return found;
-      check(TIFFReadDirectory(get()) != 0);
-    }
-  }
-
- private:
-  static tmsize_t on_read(thandle_t handle, void* out, tmsize_t count) {
-    auto& self = *static_cast<TiffFile*>(handle);
-    const size_t available = std::min(uint64_t(count), self.bytes_.size - std::min(self.position_, self.bytes_.size));
-    try {
-      if (available > 0) self.bytes_.read(self.position_, out, available);
-    } catch (const InputError&) {
-      return -1;
-    }
-    self.position_ += available;
-    return tmsize_t(available);
-  }
-
-  static toff_t on_seek(thandle_t handle, toff_t offset, int from) {
-    auto& self = *static_cast<TiffFile*>(handle);
-    return self.position_ = offset + (from == SEEK_CUR ? self.position_ : from == SEEK_END ? self.bytes_.size : 0);
-  }
-
-  static int on_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format, va_list values) {
-    auto& cause = static_cast<TiffFile*>(handle)->cause_;
-    std::ignore = std::vsnprintf(cause.data(), cause.size(), format, values);
-    return 1;
-  }
-
-  /// The JPEG and fax codecs only warn when their data ends too soon.
-  static int on_warning(TIFF* tiff, void* handle, const char* module, const char* format, va_list values) {
-    auto& self = *static_cast<TiffFile*>(handle);
-    if (self.lost_pixels_) return 1;
-    on_error(tiff, handle, module, format, values);
-    self.lost_pixels_ = std::string_view(self.cause_.data()).starts_with("Premature");
-    return 1;
-  }
-
-  const ByteRange& bytes_;
-  uint64_t position_ = 0;
-  std::array<char, 200> cause_{};
-  bool lost_pixels_ = false;
-  std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
-};
-
 /// How the samples of the current page are stored: in blocks, which are tiles or strips.
 struct TiffPage {
   uint32_t width, height, block_width, block_height;
   uint16_t bits, samples, format, photometric;
-  bool tiled, planar;
+  bool tiled, planar, three_bands = false;
   uint16_t alpha = EXTRASAMPLE_UNSPECIFIED;
 
   explicit TiffPage(const TiffFile& tiff)
@@ -116,10 +35,14 @@ struct TiffPage {
     check_image_size(block_width, block_height);
     uint16_t count = 0;
     const uint16_t* extras = nullptr;
-    if (TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &extras) != 0 && count > 0) alpha = extras[0];
+    TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &extras);
+    // GDAL tags deep colour as grey with two more bands, before any alpha.
+    const bool ends_in_alpha = count > 0 && extras[count - 1] != EXTRASAMPLE_UNSPECIFIED;
+    three_bands = photometric < PHOTOMETRIC_RGB && samples == (ends_in_alpha ? 4 : 3);
+    if (count > 0) alpha = extras[three_bands ? count - 1 : 0];
   }
 
-  int colors() const { return photometric == PHOTOMETRIC_RGB ? 3 : 1; }
+  int colors() const { return photometric == PHOTOMETRIC_RGB || three_bands ? 3 : 1; }
   int channels() const { return colors() + (samples > colors() && alpha != EXTRASAMPLE_UNSPECIFIED ? 1 : 0); }
   /// Whether the samples are light as they stand. The rest needs libtiff's conversions, which keep only eight bits.
   bool is_direct() const { return photometric <= PHOTOMETRIC_RGB && bits >= 8 && samples >= colors(); }
@@ -129,8 +52,10 @@ struct TiffPage {
 template <class Out, class Sample>
 Raster read_tiff_blocks(const TiffFile& tiff, const TiffPage& page, Sample sample) {
   const int channels = page.channels();
-  Raster raster(page.width, page.height, channels, SampleType(sizeof(Out) / 2));
+  Raster raster(page.width, page.height, channels, SampleType(std::countr_zero(sizeof(Out))));
   if (sizeof(Out) == 2) raster.white = (1 << page.bits) - 1;
+  raster.negated = std::is_floating_point_v<Out> && page.photometric == PHOTOMETRIC_MINISWHITE;
+  const Out lightest = raster.negated ? 0 : Out(raster.white);
   raster.premultiplied = page.alpha == EXTRASAMPLE_ASSOCALPHA;
   const size_t step = page.planar ? 1 : page.samples;
   const size_t row_bytes = divide_up<size_t>(page.block_width * step * page.bits, 8);
@@ -147,13 +72,13 @@ Raster read_tiff_blocks(const TiffFile& tiff, const TiffPage& page, Sample sampl
                  (page.tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, left, top, 0, plane), block.data(), size)
                              : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, top, plane), block.data(), size)));
     }
-    const bool inverted = page.photometric == PHOTOMETRIC_MINISWHITE && channel == 0;
+    const bool inverted = page.photometric == PHOTOMETRIC_MINISWHITE && channel < page.colors();
     const size_t first = page.planar ? 0 : size_t(channel);
     for (size_t y = 0; y < rows; ++y) {
       Out* out = reinterpret_cast<Out*>(raster.row(top + y)) + size_t(left) * size_t(channels) + channel;
       for (size_t x = 0; x < columns; ++x, out += channels) {
         const auto value = Out(sample(&block[y * row_bytes], x * step + first));
-        *out = inverted ? Out(Out(raster.white) - value) : value;
+        *out = inverted ? Out(lightest - value) : value;
       }
     }
   };
@@ -173,8 +98,8 @@ Raster read_tiff_as(const TiffFile& tiff, const TiffPage& page) {
 
 template <class Stored>
 Raster read_tiff_integers(const TiffFile& tiff, const TiffPage& page) {
-  Raster raster = read_tiff_as<float, Stored>(tiff, page);
-  raster.white = std::numeric_limits<Stored>::max();
+  Raster raster = read_tiff_as<std::conditional_t<(sizeof(Stored) > 2), double, float>, Stored>(tiff, page);
+  raster.white = double(std::numeric_limits<Stored>::max());
   return raster;
 }
 
@@ -185,15 +110,17 @@ Raster read_direct_tiff(const TiffFile& tiff, const TiffPage& page) {
   }
   if (page.format == SAMPLEFORMAT_IEEEFP) {
     if (bits == 32) return read_tiff_as<float, float>(tiff, page);
-    if (bits == 64) return read_tiff_as<float, double>(tiff, page);
+    if (bits == 64) return read_tiff_as<double, double>(tiff, page);
   } else if (page.format == SAMPLEFORMAT_INT) {
     if (bits == 8) return read_tiff_integers<int8_t>(tiff, page);
     if (bits == 16) return read_tiff_integers<int16_t>(tiff, page);
     if (bits == 32) return read_tiff_integers<int32_t>(tiff, page);
+    if (bits == 64) return read_tiff_integers<int64_t>(tiff, page);
   } else if (page.format == SAMPLEFORMAT_UINT || page.format == SAMPLEFORMAT_VOID) {
     if (bits == 8) return read_tiff_as<uint8_t, uint8_t>(tiff, page);
     if (bits == 16) return read_tiff_as<uint16_t, uint16_t>(tiff, page);
     if (bits == 32) return read_tiff_integers<uint32_t>(tiff, page);
+    if (bits == 64) return read_tiff_integers<uint64_t>(tiff, page);
     if (bits < 16) {
       return read_tiff_blocks<uint16_t>(tiff, page, [bits](const uint8_t* row, size_t i) {
         return number_at(as_bytes(row + i * bits / 8, 3), 0, 3, true) >> (24 - bits - i * bits % 8) &
@@ -220,14 +147,14 @@ Raster read_converted_tiff(const TiffFile& tiff, const TiffPage& page, uint16_t 
 std::vector<uint64_t> tiff_pages(const ByteRange& bytes) { return TiffFile(bytes).pages(); }
 
 Raster decode_tiff(const ByteRange& bytes, uint64_t page) {
-  const TiffFile tiff(bytes);
+  TiffFile tiff(bytes);
   if (page == 0) {
     const std::vector<uint64_t> pages = tiff.pages();
     if (pages.empty()) refuse("the TIFF file holds only a preview; camera raw formats are not read");
     if (pages.size() > 1) refuse("the TIFF file has {} pages where one image is expected", pages.size());
     page = pages[0];
   }
-  if (page != TIFFCurrentDirOffset(tiff.get())) tiff.check(TIFFSetSubDirectory(tiff.get(), page) != 0);
+  tiff.go_to(page);
   const TiffPage layout(tiff);
   const auto orientation = tiff.field<uint16_t>(TIFFTAG_ORIENTATION);
   Raster raster = layout.is_direct() ? read_direct_tiff(tiff, layout) : read_converted_tiff(tiff, layout, orientation);

@@ -7,21 +7,32 @@
 
 namespace hfm {
 
-ArrayRows::ArrayRows(ArrayReader array, RowFacts rows) : array_(std::move(array)), rows_(std::move(rows)) {
+RowFacts checked_facts(const Source& source, RowFacts rows) {
   for (const auto& [list, what] :
-       {std::pair(&rows_.labels, "labels"), std::pair(&rows_.groups, "groups"), std::pair(&rows_.ids, "ids")}) {
-    if (!list->empty() && list->size() != size()) refuse("{}: {} rows, but {} {}", name(), size(), list->size(), what);
+       {std::pair(&rows.labels, "labels"), std::pair(&rows.groups, "groups"), std::pair(&rows.ids, "ids")}) {
+    if (!list->empty() && list->size() != source.size())
+      refuse("{}: {} rows, but {} {}", source.name(), source.size(), list->size(), what);
   }
-  for (std::string& label : rows_.labels) label = typed_label(std::move(label));
+  for (std::string& label : rows.labels) label = typed_label(std::move(label));
+  return rows;
 }
+
+Digest digest_of_facts(const std::string& stamp, const RowFacts& rows) {
+  Digest digest;
+  digest.add(stamp);
+  for (const auto* list : {&rows.labels, &rows.groups, &rows.ids}) {
+    digest.add(list->size());
+    for (const std::string& text : *list) digest.add(text);
+  }
+  return digest;
+}
+
+ArrayRows::ArrayRows(ArrayReader array, RowFacts rows)
+    : array_(std::move(array)), rows_(checked_facts(*this, std::move(rows))) {}
 
 std::string ArrayRows::fingerprint() const {
   std::call_once(digested_, [this] {
-    digest_.add(rows_.stamp.empty() ? array_.fingerprint() : rows_.stamp);
-    for (const auto* list : {&rows_.labels, &rows_.groups, &rows_.ids}) {
-      digest_.add(list->size());
-      for (const std::string& text : *list) digest_.add(text);
-    }
+    digest_ = digest_of_facts(rows_.stamp.empty() ? array_.fingerprint() : rows_.stamp, rows_);
   });
   return digest_.hex();
 }

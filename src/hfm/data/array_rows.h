@@ -7,6 +7,10 @@
 
 namespace hfm {
 
+/// `rows` with its labels as sources give them. Refuses a list that is not as long as `source`.
+RowFacts checked_facts(const Source& source, RowFacts rows);
+Digest digest_of_facts(const std::string& stamp, const RowFacts& rows);
+
 /// A source whose items are the rows of an array, be they images or vectors.
 class ArrayRows : public Source {
  public:

@@ -1,12 +1,14 @@
-// Sources that open no file: images in memory, and parts of another source.
+// Sources that open no file: images in memory, and parts or other labels of another source.
 
 #include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "hfm/base/digest.h"
-#include "hfm/data/source.h"
-#include "hfm/image/raster.h"
+#include "hfm/data/array_rows.h"
+#include "hfm/data/delivery.h"
+#include "hfm/image/mapping.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
@@ -14,8 +16,8 @@ namespace {
 
 class MemorySource : public Source {
  public:
-  MemorySource(std::string name, std::vector<Image> images, std::vector<std::string> labels)
-      : name_(std::move(name)), images_(std::move(images)), labels_(std::move(labels)) {
+  MemorySource(std::string name, std::vector<Image> images, std::vector<std::string> labels, bool mapped)
+      : name_(std::move(name)), images_(std::move(images)), labels_(std::move(labels)), mapped_(mapped) {
     if (labels_.empty()) labels_.resize(images_.size());
     if (labels_.size() != images_.size()) refuse("{}: {} labels for {} images", name_, labels_.size(), images_.size());
   }
@@ -24,7 +26,6 @@ class MemorySource : public Source {
   size_t size() const override { return images_.size(); }
   std::string id(size_t index) const override { return std::to_string(index); }
   std::string label(size_t index) const override { return labels_[index]; }
-  bool takes_gain() const override { return false; }
 
   std::string fingerprint() const override {
     std::call_once(digested_, [this] {
@@ -39,18 +40,30 @@ class MemorySource : public Source {
 
   std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                const Visitor& visit) const override {
+    Delivery delivery(indices, visit);
     parallel_for(indices.size(), [&](size_t place) {
-      Image image = fitted(images_.at(indices[place]), input);
-      lay_on(image, input.behind());
-      visit(place, std::move(image));
+      delivery.deliver(place, [&] {
+        const Image& stored = images_.at(indices[place]);
+        if (!mapped_ && !keeps_bytes(input)) return to_image(to_raster(stored), input);
+        Image image = fitted(stored, input);
+        lay_on(image, input.behind());
+        return image;
+      });
     });
-    return {};
+    return delivery.unreadable();
+  }
+
+  Traits traits(size_t index) const override {
+    Traits found = traits_of(to_raster(images_.at(index)));
+    if (mapped_) found.values = {0, 255};
+    return found;
   }
 
  private:
   std::string name_;
   std::vector<Image> images_;
   std::vector<std::string> labels_;
+  bool mapped_;
   mutable std::once_flag digested_;
   mutable Digest digest_;
 };
@@ -66,7 +79,6 @@ class SubsetSource : public Source {
   std::string label(size_t index) const override { return whole_->label(indices_[index]); }
   std::string group(size_t index) const override { return whole_->group(indices_[index]); }
   bool labels_are_folders() const override { return whole_->labels_are_folders(); }
-  bool takes_gain() const override { return whole_->takes_gain(); }
 
   /// As many images as the whole may lose, since a split can put them all in one part.
   double max_unreadable() const override {
@@ -107,14 +119,54 @@ class SubsetSource : public Source {
   std::vector<size_t> indices_;
 };
 
+class RelabelledSource : public SubsetSource {
+ public:
+  RelabelledSource(const SharedSource& whole, RowFacts rows)
+      : SubsetSource(whole, all_places(whole->size())),
+        relabelled_(whole),
+        rows_(checked_facts(*whole, std::move(rows))) {}
+
+  std::string label(size_t index) const override {
+    return rows_.labels.empty() ? SubsetSource::label(index) : rows_.labels[index];
+  }
+  std::string group(size_t index) const override {
+    return rows_.groups.empty() ? SubsetSource::group(index) : rows_.groups[index];
+  }
+  bool labels_are_folders() const override { return rows_.labels.empty() && SubsetSource::labels_are_folders(); }
+  double max_unreadable() const override { return rows_.max_unreadable; }
+  std::string fingerprint() const override { return digest_of_facts(relabelled_->fingerprint(), rows_).hex(); }
+
+  ImageBatch read_batch(std::span<const size_t> indices, const InputSettings& input) const override {
+    return relabelled_->read_batch(indices, input);
+  }
+
+ private:
+  static std::vector<size_t> all_places(size_t count) {
+    std::vector<size_t> places(count);
+    std::iota(places.begin(), places.end(), 0);
+    return places;
+  }
+
+  SharedSource relabelled_;
+  RowFacts rows_;
+};
+
 }  // namespace
 
 SharedSource memory_source(std::string name, std::vector<Image> images, std::vector<std::string> labels) {
-  return std::make_shared<MemorySource>(std::move(name), std::move(images), std::move(labels));
+  return std::make_shared<MemorySource>(std::move(name), std::move(images), std::move(labels), false);
+}
+
+SharedSource mapped_source(std::string name, std::vector<Image> images, std::vector<std::string> labels) {
+  return std::make_shared<MemorySource>(std::move(name), std::move(images), std::move(labels), true);
 }
 
 SharedSource subset_source(SharedSource whole, std::vector<size_t> indices) {
   return std::make_shared<SubsetSource>(std::move(whole), std::move(indices));
+}
+
+SharedSource relabelled_source(const SharedSource& whole, RowFacts rows) {
+  return std::make_shared<RelabelledSource>(whole, std::move(rows));
 }
 
 }  // namespace hfm

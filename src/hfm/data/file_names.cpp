@@ -10,10 +10,10 @@ namespace {
 
 /// These count as images, so that their files are named as unreadable and not passed over.
 constexpr std::string_view kUnreadExtensions =
-    "gif heic heif avif jp2 j2k jxl psd exr dcm fits tga pcx qoi svg cr2 cr3 nef arw dng orf raf rw2";
+    "heic heif avif jp2 j2k jxl psd exr dcm fits tga pcx qoi svg cr2 cr3 nef arw dng orf raf rw2";
 
 std::unordered_map<std::string_view, NameKind> known_extensions() {
-  constexpr std::string_view kImages = "png jpg jpeg jpe jfif tif tiff webp bmp dib pbm pgm ppm pnm";
+  constexpr std::string_view kImages = "png jpg jpeg jpe jfif tif tiff webp gif bmp dib pbm pgm ppm pnm";
   constexpr std::string_view kSidecars =
       "txt md rst json jsonl xml xmp yaml yml toml csv tsv cls html pdf ini db log aae thm ico py sh ipynb npy npz hfm";
   constexpr std::string_view kArchives = "tar tgz tbz tbz2 txz tzst zip";

@@ -10,8 +10,8 @@ namespace hfm {
 
 Traits Source::traits(size_t index) const {
   Traits found;
-  const auto unreadable =
-      read({&index, 1}, {.color = Color::rgb}, [&](size_t, const Image& image) { found = traits_of(image); });
+  const auto unreadable = read({&index, 1}, {.color = Color::rgb},
+                               [&](size_t, Image image) { found = traits_of(to_raster(std::move(image))); });
   if (!unreadable.empty()) throw InputError(unreadable[0].reason);
   return found;
 }

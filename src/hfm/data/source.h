@@ -37,8 +37,13 @@ struct Survey {
   bool same_size = true;
   bool color = false;                             ///< Whether any image is in colour.
   double masked = 0;                              ///< The share of images that have a mask.
-  double range = 0;                               ///< The value to take for white in deep images; 0 if there are none.
   Background background = Background::automatic;  ///< One on which the cut-outs show, where black will not do.
+  bool deep = false, bytes = false;               ///< Whether any image has more than eight bits, and any has not.
+  // The rest tells of the deep images, if there are any.
+  ValueSpan values{0, 255};                 ///< Without stray pixels, and without images far outside their class.
+  bool hard_low = true, hard_high = true;   ///< Whether several images end just there, as where values were cut off.
+  double least_width = 0, class_width = 0;  ///< The narrowest span of an image, and of a class's median image.
+  double corner = 0;                        ///< The value that the corners of most images reach.
 };
 
 /// The rows of a source that holds vectors in place of images.
@@ -69,9 +74,6 @@ class Source {
   virtual std::string group(size_t /*index*/) const { return ""; }
   /// Whether the labels are only folder names, which need not be classes.
   virtual bool labels_are_folders() const { return false; }
-  /// Whether `input.gain` and `black` apply. Images in memory are taken as they are, since most were read with them
-  /// before.
-  virtual bool takes_gain() const { return true; }
   /// Changes whenever the images, their order, ids or labels do. The same on every rank.
   virtual std::string fingerprint() const = 0;
   /// The share of images that may be unreadable.
@@ -83,8 +85,9 @@ class Source {
   /// Rising indices are fastest. It may itself be called from several threads at once.
   virtual std::vector<Unreadable> read(std::span<const size_t> indices, const InputSettings& input,
                                        const Visitor& visit) const = 0;
-  /// Looks at up to `most` images, spread evenly over the source.
-  virtual Survey survey(size_t most = 200) const;
+  /// Looks at up to `most` images, drawn from the classes in turn. At 0 it takes 200, or one of each class if that is
+  /// more.
+  Survey survey(size_t most = 0) const;
   /// Refuses an unreadable image.
   virtual Traits traits(size_t index) const;
 
@@ -110,9 +113,14 @@ struct RowFacts {
 
 /// Images that are already in memory. Their ids are the row numbers; `labels` is empty, or has one for each.
 SharedSource memory_source(std::string name, std::vector<Image> images, std::vector<std::string> labels);
+/// The same for images whose values are intensities already, such as views, so that no mapping is applied twice.
+SharedSource mapped_source(std::string name, std::vector<Image> images, std::vector<std::string> labels);
 
 /// The images of `whole` at `indices`, with their ids, labels and groups.
 SharedSource subset_source(SharedSource whole, std::vector<size_t> indices);
+
+/// `whole` with the labels and groups of `rows`, where it has any, and with its share of unreadable images.
+SharedSource relabelled_source(const SharedSource& whole, RowFacts rows);
 
 /// The different labels in natural order, and each image's place among them (−1 for an unlabelled one).
 struct Classes {
@@ -127,5 +135,7 @@ void refuse_parts_as_classes(const Source& source);
 
 /// N×H×W, N×H×W×C or N×C×H×W numbers of any type, as images. Their ids are the row numbers.
 SharedSource array_images(ArrayReader array, RowFacts rows = {});
+/// An image for each array of H×W, H×W×C or C×H×W numbers. Sizes and types may differ.
+SharedSource array_list_images(std::string name, std::vector<ArrayReader> arrays, RowFacts rows = {});
 
 }  // namespace hfm

@@ -1,39 +1,19 @@
 #include "hfm/image/raster.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <opencv2/core.hpp>
 #include <utility>
 
 #include "hfm/base/memory.h"
+#include "hfm/image/mapping.h"
 #include "hfm/image/read_limits.h"
+#include "hfm/image/values.h"
 
 namespace hfm {
 namespace {
-
-cv::Mat as_matrix(const Raster& raster) {
-  const int depth = raster.type == SampleType::byte ? CV_8U : raster.type == SampleType::word ? CV_16U : CV_32F;
-  return {raster.height, raster.width, CV_MAKETYPE(depth, raster.channels), const_cast<uint8_t*>(raster.bytes.data())};
-}
-
-template <class Sample>
-Raster to_eight_bits(const Raster& deep, double white, float taken_off) {
-  Raster raster(uint64_t(deep.width), uint64_t(deep.height), deep.channels);
-  const auto* samples = reinterpret_cast<const Sample*>(deep.bytes.data());
-  uint8_t* out = raster.bytes.data();
-  const size_t count = raster.bytes.size();
-  const auto scaled = [](Sample sample, float factor, float offset) {
-    return uint8_t(std::min(255.0F, std::max(0.0F, float(sample) * factor + offset)));
-  };
-  const auto factor = float(255 / white);
-  for (size_t i = 0; i < count; ++i) out[i] = scaled(samples[i], factor, 0.5F - taken_off);
-  if (deep.has_alpha()) {
-    const auto step = size_t(deep.channels);
-    // A range applies to light, not to alpha.
-    for (size_t i = step - 1; i < count; i += step) out[i] = scaled(samples[i], float(255 / deep.white), 0.5F);
-  }
-  return raster;
-}
 
 Image to_planes(const Raster& raster) {
   Image image;
@@ -51,12 +31,21 @@ Image to_planes(const Raster& raster) {
       planes.emplace_back(raster.height, raster.width, CV_8U,
                           plane < image.shape.planes ? image.plane(plane) : image.mask.data());
     }
-    cv::split(as_matrix(raster), planes.data());
+    cv::split(cv::Mat(raster.height, raster.width, CV_8UC(raster.channels), const_cast<uint8_t*>(raster.bytes.data())),
+              planes.data());
   }
-  uint8_t faintest = 255;
-  for (const uint8_t alpha : image.mask) faintest = std::min(faintest, alpha);
-  if (faintest == 255) image.mask = std::vector<uint8_t>();
   return image;
+}
+
+/// Some writers leave alpha at 0 in a picture that has no transparency. A cut-out of nothing has no picture.
+bool has_idle_mask(const Image& image) {
+  uint8_t faintest = 255, strongest = 0;
+  for (const uint8_t alpha : image.mask) faintest = std::min(faintest, alpha), strongest = std::max(strongest, alpha);
+  if (faintest == 255 || strongest > 0) return faintest == 255;
+  for (int plane = 0; plane < image.shape.planes; ++plane) {
+    if (!std::equal(image.plane(plane) + 1, image.plane(plane + 1), image.plane(plane))) return true;
+  }
+  return false;
 }
 
 void lay_on_black(Image& image) {
@@ -83,20 +72,18 @@ bool vanishes_on(const Image& image, int level) {
   return 20 * visible < object;
 }
 
-/// The darkest and the brightest sample of a deep picture, alpha aside. Refuses samples that are no numbers.
-std::pair<double, double> sample_span(const Raster& raster) {
-  std::pair span(0.0, 0.0);
-  cv::Mat samples = as_matrix(raster).reshape(1);
-  if (!cv::checkRange(samples)) refuse("the image holds NaN or infinity");
-  if (raster.has_alpha()) samples = samples.reshape(1, int(raster.pixels())).colRange(0, raster.channels - 1);
-  cv::minMaxIdx(samples, &span.first, &span.second);
-  return span;
-}
-
-/// 1 for fractions, and otherwise the largest value of the fewest bits, at least eight, that hold `brightest`.
-double usual_white(const Raster& raster, double brightest) {
-  if (raster.type == SampleType::real && brightest < 1.5) return 1;
-  return std::max(255.0, std::exp2(std::ceil(std::log2(std::floor(brightest) + 1))) - 1);
+double corner_value(const Raster& raster) {
+  const size_t width = size_t(raster.width), pixels = raster.pixels();
+  std::array<double, 4> corners{};
+  raster.with_samples([&](const auto* samples) {
+    std::ranges::transform(std::array{size_t{0}, width - 1, pixels - width, pixels - 1}, corners.begin(),
+                           [&](size_t at) {
+                             const auto* pixel = samples + at * size_t(raster.channels);
+                             return std::accumulate(pixel, pixel + raster.colors(), 0.0) / raster.colors();
+                           });
+  });
+  std::ranges::sort(corners);
+  return corners[1];
 }
 
 }  // namespace
@@ -123,42 +110,40 @@ Raster::Raster(uint64_t columns, uint64_t rows, int samples, SampleType sample_t
 Image to_image(Raster raster, const InputSettings& input) {
   const Storage storage = raster.storage;
   const bool premultiplied = raster.premultiplied;
-  const double gain = input.gain > 0 ? input.gain : 1;
-  const auto taken_off = float(255 * input.black * gain);
-  double white = (input.range > 0 ? input.range : raster.white) / gain;
-  if (raster.type == SampleType::byte && (gain != 1 || taken_off > 0)) {
-    raster = to_eight_bits<uint8_t>(raster, 255 / gain, taken_off);
-  }
-  if (raster.type == SampleType::word) raster = to_eight_bits<uint16_t>(raster, white, taken_off);
-  if (raster.type == SampleType::real) {
-    const auto [darkest, brightest] = sample_span(raster);
-    if (input.range <= 0) white = usual_white(raster, brightest) / gain;
-    // Resampling may overshoot a little, but standardised or signed data would lose half of what it shows.
-    if (darkest < -0.25 * white * gain) refuse("the image holds values down to {:.4g}, but 0 is black", darkest);
-    raster = to_eight_bits<float>(raster, white, taken_off);
-  }
-  Image image = to_planes(raster);
-  raster = {};
+  Image image = to_planes(to_intensities(std::move(raster), input));
+  if (has_idle_mask(image)) image.mask = std::vector<uint8_t>();
   if (!premultiplied) lay_on_black(image);
   image = fitted(std::move(image), input, storage);
   lay_on(image, input.behind());
   return image;
 }
 
-Traits traits_of(const Image& image) {
-  return {.width = image.shape.width,
-          .height = image.shape.height,
-          .color = image.shape.planes == 3 && !std::equal(image.plane(0), image.plane(2), image.plane(1)),
-          .masked = !image.mask.empty(),
-          .dark = vanishes_on(image, 0),
-          .pale = vanishes_on(image, 255)};
+Raster to_raster(Image image) {
+  lay_on(image, 0);
+  Raster raster(uint64_t(image.shape.width), uint64_t(image.shape.height),
+                image.shape.planes + (image.mask.empty() ? 0 : 1));
+  raster.premultiplied = true;
+  for (int channel = 0; channel < raster.channels; ++channel) {
+    const uint8_t* plane = channel < image.shape.planes ? image.plane(channel) : image.mask.data();
+    for (size_t i = 0; i < raster.pixels(); ++i) raster.bytes[i * size_t(raster.channels) + size_t(channel)] = plane[i];
+  }
+  return raster;
 }
 
 Traits traits_of(const Raster& raster) {
-  const double range = raster.type == SampleType::byte ? 0 : usual_white(raster, sample_span(raster).second);
-  Traits traits;
-  if (raster.channels > 1) traits = traits_of(to_image(raster, {.color = Color::rgb, .range = range}));
-  traits.range = range;
+  refuse_non_numbers(raster);
+  Traits traits{.deep = raster.type != SampleType::byte, .values = value_span(raster), .corner = corner_value(raster)};
+  if (raster.channels > 1) {
+    // A cut-out is judged on its usual white. Colour shows best on the image's own span.
+    const ValueSpan shown =
+        !raster.has_alpha() || traits.values.low < 0 ? traits.values : ValueSpan{0, usual_white(traits.values.high)};
+    const Image image = to_image(
+        raster, {.color = Color::rgb, .low = shown.low, .high = shown.high, .least_levels = 0, .least_kept = 0});
+    traits.color = raster.is_color() && !std::equal(image.plane(0), image.plane(2), image.plane(1));
+    traits.masked = !image.mask.empty();
+    traits.dark = vanishes_on(image, 0);
+    traits.pale = vanishes_on(image, 255);
+  }
   traits.width = std::max(raster.storage.width, raster.width);
   traits.height = std::max(raster.storage.height, raster.height);
   if (raster.storage.is_turned()) std::swap(traits.width, traits.height);

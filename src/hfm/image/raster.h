@@ -10,7 +10,7 @@
 
 namespace hfm {
 
-enum class SampleType { byte, word, real };
+enum class SampleType { byte, word, real, wide };  ///< uint8_t, uint16_t, float and double.
 
 /// How decoded pixels stand to the picture that a viewer shows.
 struct Storage {
@@ -27,7 +27,8 @@ struct Raster {
   int channels = 1;  ///< Grey; grey and alpha; red, green and blue; or those and alpha.
   SampleType type = SampleType::byte;
   Buffer<uint8_t> bytes;
-  double white = 255;          ///< The sample that is white, unless `input.range` says otherwise.
+  double white = 255;          ///< The type's largest sample, which is opaque as alpha.
+  bool negated = false;        ///< Whether the file holds darkness, in a type with no white to take it from.
   bool premultiplied = false;  ///< Whether the colours already lie on black.
   Storage storage;
 
@@ -37,21 +38,31 @@ struct Raster {
 
   bool has_alpha() const { return channels % 2 == 0; }
   bool is_color() const { return channels >= 3; }
+  int colors() const { return is_color() ? 3 : 1; }
   size_t pixels() const { return size_t(width) * size_t(height); }
   size_t sample_bytes() const { return size_t{1} << int(type); }
   size_t row_bytes() const { return size_t(width) * size_t(channels) * sample_bytes(); }
   uint8_t* row(size_t index) { return bytes.data() + index * row_bytes(); }
+
+  /// Calls `use` with a pointer to the samples, of their own type.
+  template <class Use>
+  auto with_samples(Use use) const {
+    if (type == SampleType::byte) return use(bytes.data());
+    if (type == SampleType::word) return use(reinterpret_cast<const uint16_t*>(bytes.data()));
+    if (type == SampleType::real) return use(reinterpret_cast<const float*>(bytes.data()));
+    return use(reinterpret_cast<const double*>(bytes.data()));
+  }
 };
 
 /// Refuses an image that is empty or past the limits.
 void check_image_size(uint64_t width, uint64_t height);
 
-/// Upright, in eight bits, on its background, and fitted to `input`.
+/// Upright, in eight bits, on its background, and fitted to `input`. Refuses what its mapping would ruin.
 Image to_image(Raster raster, const InputSettings& input);
 /// Converts the colours, undoes an EXIF orientation and fits the size.
 Image fitted(Image image, const InputSettings& input, const Storage& storage = {});
 
 Traits traits_of(const Raster& raster);
-Traits traits_of(const Image& image);
+Raster to_raster(Image image);
 
 }  // namespace hfm

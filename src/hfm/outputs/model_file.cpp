@@ -1,11 +1,14 @@
 #include "hfm/outputs/model_file.h"
 
+#include "hfm/data/survey.h"
+
 namespace hfm {
 namespace {
 
 Model read_on_every_rank(const Context& context, const Path& path, bool with_head) {
   Model model;
   context.group.together([&] { model = load_model(InputFile(path).bytes(), path.string(), with_head); });
+  if (const InputSettings* input = model.extractor->image_input()) describe_mapping(context, *input);
   return model;
 }
 

@@ -5,6 +5,7 @@
 #include "hfm/archives/tar.h"
 #include "hfm/data/labels.h"
 #include "hfm/files/paths.h"
+#include "hfm/image/mapping.h"
 #include "hfm/image/read_limits.h"
 
 namespace hfm {
@@ -68,12 +69,11 @@ Raster decode_entry(const ByteRange& bytes, const Entry& entry, const InputSetti
 }
 
 Traits traits_of_entry(const ByteRange& bytes, const Entry& entry) {
-  const InputSettings glance{.width = 16, .height = 16, .color = Color::rgb};
-  if (entry.page > 0) return traits_of(decode_entry(bytes, entry, glance));
-  check_image_bytes(bytes.size);
-  const std::string file = bytes.text(0, bytes.size);
-  if (const auto traits = plain_png_traits(file)) return *traits;
-  return traits_of(decode_entry(ByteRange::of(file), entry, glance));
+  const Raster glance = decode_entry(bytes, entry, {.width = 16, .height = 16, .color = Color::rgb});
+  const Traits traits = traits_of(glance);
+  // Decoding a JPEG file small dims fine detail, so only the whole image can show that it is faint.
+  if (glance.storage.reduction == 1 || traits.values.width() >= kFaintBytes) return traits;
+  return traits_of(decode_entry(bytes, entry, {.color = Color::rgb}));
 }
 
 ArchiveFile::ArchiveFile(const Path& path) : file_(path), is_zip_(looks_like_zip(file_.head(4))) {

@@ -195,7 +195,7 @@ SharedSource ImageExperiment::stored_views(const Trial& trial, const Source* par
       if (part != nullptr) labels.push_back(part->label(shown.at(place)));
     }
   });
-  return memory_source(part != nullptr ? "views of " + part->name() : purpose, std::move(images), std::move(labels));
+  return mapped_source(part != nullptr ? "views of " + part->name() : purpose, std::move(images), std::move(labels));
 }
 
 void add_measures(Findings& findings, const nlohmann::ordered_json& measures) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "hfm/base/text.h"
+#include "hfm/data/survey.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/synth/dead_leaves.h"
@@ -53,8 +54,9 @@ Clutter Clutter::photographs(const Context& context, const Source& source, const
   std::pair<std::vector<Image>, std::vector<Unreadable>> mine;
   mine.first.resize(share.size());
   context.group.together([&] {
-    // The photographs come from another camera than the objects, so its range does not apply.
-    const InputSettings own_size{.color = input.color};
+    // The photographs come from another camera than the objects, so its mapping does not apply.
+    InputSettings own_size{.color = input.color, .background = Background::black, .least_levels = 0, .least_kept = 0};
+    if (survey.deep) own_size = with_mapping(context, own_size, survey);
     mine.second =
         source.read(std::span(chosen).subspan(share.begin, share.size()), own_size, [&](size_t place, Image image) {
           image.mask.clear();

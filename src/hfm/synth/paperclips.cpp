@@ -98,7 +98,7 @@ SharedSource paperclips(int objects, int views, int side, uint64_t seed, std::st
     images[index] = shaded(turned(bent_wire(shape), turn, direction.uniform(-kLargestTilt, kLargestTilt)), side);
     labels[index] = fmt::format("clip{}", object + 1);
   });
-  return memory_source("paperclips", std::move(images), std::move(labels));
+  return mapped_source("paperclips", std::move(images), std::move(labels));
 }
 
 }  // namespace hfm

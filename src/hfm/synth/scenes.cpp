@@ -167,7 +167,7 @@ SceneSet scene_set(const SceneMaker& maker, size_t count) {
     truth->of_image.push_back(std::move(scene.objects));
   }
   if (!unreadable.empty()) refuse("image {} cannot be put in a scene: {}", unreadable[0].index, unreadable[0].reason);
-  return {memory_source("scenes", std::move(images), {}), truth};
+  return {mapped_source("scenes", std::move(images), {}), truth};
 }
 
 }  // namespace hfm

@@ -204,7 +204,7 @@ InvarianceResult invariance(const Context& context, const Source& source, const 
   }
   SharedSource teachers;
   context.group.together([&] {
-    teachers = memory_source("templates", fields_of(*protocol.template_source, protocol.templates, options), {});
+    teachers = mapped_source("templates", fields_of(*protocol.template_source, protocol.templates, options), {});
   });
   const Network network = learn_network(context, *teachers, std::vector<int>(teachers->size()), recipe, Clutter(),
                                         options.seed, options.store);

@@ -7,6 +7,7 @@
 #include "hfm/archives/tar.h"
 #include "hfm/base/digest.h"
 #include "hfm/codecs/codecs.h"
+#include "hfm/data/survey.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/train/train_network.h"
@@ -88,7 +89,8 @@ struct SynthArchive {
 
 /// A model of faint images raises the contrast of all that it reads, so what is written for it must stay faint.
 InputSettings input_as_stored(const Context& context, const Source& source, InputSettings input) {
-  if (input.gain == 0) input.gain = 1;
+  const bool is_open = input.low == input.high && input.range == 0 && input.black == 0 && input.gain == 0;
+  if (is_open && with_mapping(context.silent(), input, source.survey()).map_bytes) input.high = 255;
   return resolve_input(context, source, input);
 }
 

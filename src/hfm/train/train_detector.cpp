@@ -22,8 +22,9 @@ size_t object_count(const ViewSettings& views, size_t classes) {
 Material material_for(const Context& context, const Source& source, const Recipe& recipe, const Truth* boxes,
                       uint64_t seed) {
   const Survey survey = source.survey();
-  InputSettings input = with_levels(context, recipe.input, source, survey);
+  InputSettings input = with_mapping(context, recipe.input, survey);
   if (boxes != nullptr) {
+    describe_mapping(context, input);
     return material_from_boxes(context, source, *boxes, input, object_count(recipe.views, boxes->labels.size()), seed);
   }
   input =
@@ -77,7 +78,7 @@ Network network_for(const Context& context, const Material& material, Recipe& re
   }
   const MaskKind mask = std::exchange(recipe.views.mask, MaskKind::alpha);
   Network network =
-      learn_network(context, *memory_source("the objects", std::move(patches), {}), labels, recipe, clutter,
+      learn_network(context, *mapped_source("the objects", std::move(patches), {}), labels, recipe, clutter,
                     options.seed, options.store, options.clutter ? options.clutter->fingerprint() : "");
   recipe.views.mask = mask;
   return network;

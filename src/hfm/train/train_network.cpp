@@ -111,7 +111,8 @@ InputSettings resolve_input(const Context& context, const Source& source, InputS
   constexpr double kSide = 64, kStep = 8, kLeast = 16, kMost = 256;
   context.group.on_root([&] {
     const Survey survey = source.survey();
-    input = with_levels(context, input, source, survey);
+    input = with_mapping(context, input, survey);
+    describe_mapping(context, input);
     if (input.color == Color::automatic) input.color = survey.color ? Color::rgb : Color::gray;
     // With no readable image any size will do: reading them names the cause.
     const double aspect = survey.height > 0 ? double(survey.width) / survey.height : 1;
