@@ -42,7 +42,7 @@ TEST(Output, AFolderKeepsFilesThatAreNotOurs) {
   const ScratchFolder folder;
   const auto claim = [&](const Path& path, const Provenance& provenance, bool force = false) {
     return refusal([&] {
-      FolderOutput({}, {path, force}, provenance, [](const auto& name) { return name == "ours"; });
+      FolderOutput({}, {path, force}, provenance, {"ours"});
     });
   };
   EXPECT_EQ(claim(folder / "unused", kFirstRun), "not refused");

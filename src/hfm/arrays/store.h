@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -19,6 +20,10 @@ class Store {
   /// Null if the key is not there.
   virtual std::shared_ptr<const Bundle> find(const std::string& key) = 0;
   virtual void share(const std::string& key, std::shared_ptr<const Bundle> value) = 0;
+  /// While it lives, others who reserve its key wait, and then find the result. It may be null.
+  using Reservation = std::shared_ptr<const void>;
+  /// Waits for whoever is computing `key`, or until `cancelled`, which may be empty, returns true.
+  virtual Reservation reserve(const std::string& /*key*/, const std::function<bool()>& /*cancelled*/) { return nullptr; }
   void keep(const std::string& key, Bundle value) { share(key, std::make_shared<const Bundle>(std::move(value))); }
 };
 

@@ -90,10 +90,6 @@ Destination Invocation::destination(const std::string& name) const {
   if (unresolved) refuse("cannot write {}: {}", place.path.string(), unresolved.message());
   const std::string& first = outputs_.try_emplace(std::move(resolved), name).first->second;
   if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
-  for (const char* input : {"SOURCE", "IMAGE", "MODEL", "--model", "--labels", "--truth", "--config", "--unknown",
-                            "--clutter", "--attention"}) {
-    for (const std::string& path : list(input)) place.inputs.emplace_back(path);
-  }
   return place;
 }
 

@@ -75,16 +75,11 @@ Series precision_series(const PrecisionRecall& scores) {
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-bool is_demo_file(const std::string& name) {
-  return name == "report.html" || name == "scene.png" || name == "finds.png" || name == "paperclips.hfm" ||
-         name == "paperclips-detector.hfm";
-}
-
 Reply run_demo(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Path folder = invocation.text("--output", "hfm-demo");
   const FolderOutput output(context, {folder, invocation.has("--force")},
-                            {"demo", {{"seed", std::to_string(invocation.seed())}}}, is_demo_file);
+                            {"demo", {{"seed", std::to_string(invocation.seed())}}}, {"report.html", "scene.png", "finds.png", "paperclips.hfm", "paperclips-detector.hfm"});
   context.note(fmt::format("Drawing {} bent wires from {} directions each, and learning them", kClips, kClipViews));
   const Demo demo{context, invocation.seed()};
   const SharedSource tests = demo.test_views();

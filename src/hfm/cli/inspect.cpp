@@ -78,12 +78,6 @@ void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pic
   pictures.emplace_back("finds.png", drawn_detections(image, detector.find(image), model.labels));
 }
 
-bool is_inspect_file(const std::string& name) {
-  return name == "input.png" || name == "responses.png" || name == "finds.png" ||
-         (name.starts_with("layer") && name.ends_with(".png") &&
-          (name.find("-profiles") != std::string::npos || name.ends_with("-planes.png")));
-}
-
 Reply run_inspect(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Model model = read_model(context, invocation.text("MODEL"));
@@ -105,7 +99,7 @@ Reply run_inspect(const Invocation& invocation) {
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
     reply.json.update(ImageCount{.images = 1}.measures());
   });
-  const FolderOutput output(context, folder, provenance, is_inspect_file);
+  const FolderOutput output(context, folder, provenance, {"input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
     for (const auto& [name, picture] : pictures) {
       write_file(folder.path / name, encode_png(picture));

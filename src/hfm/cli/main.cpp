@@ -5,6 +5,7 @@
 #include "hfm/cli/parser.h"
 #include "hfm/cli/signals.h"
 #include "hfm/cli/terminal_log.h"
+#include "hfm/files/input_watch.h"
 #include "hfm/mpi/session.h"
 #include "hfm/mpi/world.h"
 #include "hfm/parallel/threads.h"
@@ -27,6 +28,7 @@ Division division_named(const std::string& word) {
 
 /// The library's errors come out in the command's terms.
 Reply run_command(const Command& command, const Invocation& invocation) {
+  InputWatch inputs;
   try {
     return run_in(invocation.context(), [&] { return command.run(invocation); });
   } catch (const InputError& error) {

@@ -14,8 +14,7 @@ std::span<uint8_t> BackgroundWriter::next(size_t bytes) {
 void BackgroundWriter::write(const Path& path) {
   finish();
   // The caller may go on as if the file were there, so an older one must not stand in for it after a crash.
-  std::error_code ignored;  // Writing reports the same cause.
-  std::filesystem::remove(path, ignored);
+  remove_file(path);
   writing_ = std::async(std::launch::async, [path, bytes = as_bytes(next_.data(), next_.size())] {
     AtomicFile file(path);
     file.write_uncached(bytes);

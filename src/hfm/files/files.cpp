@@ -10,6 +10,9 @@
 #include <utility>
 
 #include "hfm/base/error.h"
+#include "hfm/files/input_watch.h"
+#include "hfm/files/rename_check.h"
+#include "hfm/files/stamp.h"
 
 namespace hfm {
 namespace {
@@ -21,32 +24,56 @@ std::string last_system_error() { return std::generic_category().message(errno);
 }  // namespace
 
 // O_NONBLOCK, so that a named pipe is refused instead of awaited.
-InputFile::InputFile(Path path)
+InputFile::InputFile(Path path, Role role)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) refuse("{}: {}", path_.string(), last_system_error());
+  InputWatch* watch = role == Role::input ? InputWatch::current() : nullptr;
+  if (descriptor_ < 0) {
+    const std::string cause = last_system_error();
+    if (watch != nullptr) watch->check(path_);
+    refuse("{}: {}", path_.string(), cause);
+  }
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     ::close(descriptor_);
     refuse("{}: is {}, not a file", path_.string(), S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
   }
   size_ = uint64_t(status.st_size);
+  if (role == Role::input) version_ = file_version(status);
+  try {
+    if (watch != nullptr) watch->add(path_, file_version(status));
+  } catch (...) {
+    ::close(descriptor_);
+    throw;
+  }
 }
 
 InputFile::~InputFile() { ::close(descriptor_); }
 
 void InputFile::read(uint64_t offset, void* out, size_t count) const {
-  for (size_t done = 0; done < count;) {
+  size_t done = 0;
+  while (done < count) {
     const ssize_t got = ::pread(descriptor_, static_cast<char*>(out) + done, count - done, off_t(offset + done));
-    if (got == 0) refuse("{}: the file is cut short", path_.string());
+    if (got == 0) break;
     if (got < 0 && errno != EINTR) refuse("{}: {}", path_.string(), last_system_error());
     if (got > 0) done += size_t(got);
   }
+  if (struct stat status{}; version_ && ::fstat(descriptor_, &status) == 0 && file_version(status) != version_) {
+    fail_as_changed(path_);
+  }
+  if (done < count) refuse("{}: the file is cut short", path_.string());
+}
+
+std::string InputFile::text() const {
+  std::string bytes(size_, '\0');
+  read(0, bytes.data(), bytes.size());
+  return bytes;
 }
 
 AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
   if (std::filesystem::is_directory(path_)) refuse("cannot write {}: it is a folder", path_.string());
   // A rename would replace a device such as /dev/null.
   if (std::filesystem::is_other(path_)) refuse("cannot write {}: it is a pipe or a device", path_.string());
+  refuse_to_replace_input(path_);
   std::error_code ignored;  // Opening the file reports the same cause.
   std::filesystem::create_directories(path_.parent_path(), ignored);
   std::random_device entropy;
@@ -88,16 +115,34 @@ void AtomicFile::commit() {
 }
 
 void AtomicFile::commit_unsynced() {
-  if (::close(std::exchange(descriptor_, -1)) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) report();
+  if (::close(std::exchange(descriptor_, -1)) != 0) report();
+  refuse_to_replace_input(path_);
+  RenameCheck::run_all(path_, temporary_);
+  if (::rename(temporary_.c_str(), path_.c_str()) != 0) report();
   temporary_.clear();
 }
 
 std::string read_file(const Path& path, uint64_t limit) {
   const InputFile file(path);
   if (file.size() > limit) refuse("{}: {} bytes is past the limit of {}", path.string(), file.size(), limit);
-  std::string bytes(file.size(), '\0');
-  file.read(0, bytes.data(), bytes.size());
-  return bytes;
+  return file.text();
+}
+
+std::optional<std::string> read_own_file(const Path& path) {
+  // Most are missing, and an exception for each would be slow.
+  if (::access(path.c_str(), R_OK) != 0) return std::nullopt;
+  try {
+    return InputFile(path, InputFile::Role::own).text();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void remove_file(const Path& path) {
+  refuse_to_replace_input(path);
+  std::error_code error;
+  std::filesystem::remove(path, error);
+  if (error) refuse("cannot replace {}: {}", path.string(), error.message());
 }
 
 void write_file(const Path& path, std::string_view bytes) {

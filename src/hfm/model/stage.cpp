@@ -9,6 +9,8 @@ std::shared_ptr<const Bundle> staged(const Context& context, Store* store, const
                                      const std::function<Bundle()>& compute) {
   if (store == nullptr) return std::make_shared<const Bundle>(compute());
   const std::string name = Digest().add(version()).add(key).hex();
+  Store::Reservation reservation;
+  context.group.on_root([&] { reservation = store->reserve(name, context.cancelled); });
   std::shared_ptr<const Bundle> found;
   context.group.together([&] { found = store->find(name); });
   if (!context.group.any(found == nullptr)) return found;

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
+#include <thread>
 #include <tuple>
 #include <vector>
 
 #include "hfm/base/digest.h"
 #include "hfm/base/stopwatch.h"
 #include "hfm/base/version.h"
+#include "hfm/files/file_lock.h"
 
 namespace hfm {
 namespace {
 
-constexpr std::string_view kStagePrefix = "stage-";
 /// What a shared file system takes from one writer. Entries below a megabyte are always written.
 constexpr double kStageBytesPerSecond = 50e6, kSmallStage = 1e6;
 /// A half-written file of this age was left by a killed process.
@@ -27,6 +28,33 @@ uint64_t bundle_bytes(const Bundle& bundle) {
   for (const auto& [name, text] : bundle.texts) bytes += text.size() + kMemberOverhead;
   return bytes;
 }
+
+/// The lock of one stage. Its file grows by a byte when another process waits for it.
+class StageLock {
+ public:
+  StageLock(Path path, const std::function<bool()>& cancelled) : path_(std::move(path)), lock_(path_, true) {
+    std::error_code ignored;
+    while (!lock_.try_lock() && !(cancelled && cancelled())) {
+      if (!is_awaited(path_)) std::filesystem::resize_file(path_, 1, ignored);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+  ~StageLock() {
+    std::error_code ignored;
+    std::filesystem::remove(path_, ignored);
+  }
+  StageLock(const StageLock&) = delete;
+  StageLock& operator=(const StageLock&) = delete;
+
+  static bool is_awaited(const Path& path) {
+    std::error_code missing;
+    return std::filesystem::file_size(path, missing) == 1;
+  }
+
+ private:
+  Path path_;
+  FileLock lock_;
+};
 
 class BoundedStore : public Store {
  public:
@@ -52,14 +80,26 @@ class BoundedStore : public Store {
     const auto miss = missed_.extract(key);
     const bool worth_writing =
         !miss || double(bundle_bytes(*value)) < kSmallStage + miss.mapped().seconds() * kStageBytesPerSecond;
-    if (worth_writing) write(key, *value);
+    if (worth_writing || StageLock::is_awaited(lock_file(key))) write(key, *value);
     remember(key, value);
+  }
+
+  Reservation reserve(const std::string& key, const std::function<bool()>& cancelled) override {
+    {
+      const std::scoped_lock lock(guard_);
+      if (folder_limit_ == 0 || places_.contains(key) || std::filesystem::exists(file(key))) return nullptr;
+    }
+    std::error_code ignored;  // The work can do without the folder.
+    std::filesystem::create_directories(folder_, ignored);
+    return std::make_shared<StageLock>(lock_file(key), cancelled);
   }
 
  private:
   Path file(const std::string& key) const {
     return folder_ / fmt::format("{}{}.npz", kStagePrefix, Digest().add(version()).add(key).hex());
   }
+
+  Path lock_file(const std::string& key) const { return file(key).replace_extension(".lock"); }
 
   void remember(const std::string& key, const std::shared_ptr<const Bundle>& value) {
     if (places_.contains(key) || bundle_bytes(*value) > memory_limit_) return;
@@ -75,7 +115,7 @@ class BoundedStore : public Store {
     if (!std::filesystem::exists(file(key), missing)) return nullptr;
     std::filesystem::last_write_time(file(key), std::filesystem::file_time_type::clock::now(), missing);
     try {
-      return std::make_shared<const Bundle>(read_bundle(InputFile(file(key)).bytes(), folder_limit_));
+      return std::make_shared<const Bundle>(read_bundle(InputFile(file(key), InputFile::Role::own).bytes(), folder_limit_));
     } catch (const InputError&) {
       return nullptr;  // Damaged, or just removed by another process.
     }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hfm/outputs/bounded_store.h"
+
 namespace hfm {
 namespace {
 
@@ -14,8 +16,7 @@ class FolderCheckpoint : public Checkpoint {
   std::string name() const override { return folder_.string(); }
 
   std::optional<std::string> load(size_t piece) const override {
-    if (!std::filesystem::is_regular_file(file(piece))) return std::nullopt;
-    return read_file(file(piece));
+    return read_own_file(file(piece));
   }
 
   void save(size_t piece, std::string_view bytes) override {
@@ -40,7 +41,8 @@ void remove_checkpoint(const Path& checkpoint) {
   std::error_code ignored;
   remove_unfinished_files(checkpoint);
   for (const auto& entry : std::filesystem::directory_iterator(checkpoint, ignored)) {
-    if (entry.path().filename().string().starts_with(kPiecePrefix)) std::filesystem::remove(entry.path(), ignored);
+    const std::string name = entry.path().filename();
+    if (name.starts_with(kPiecePrefix) || name.starts_with(kStagePrefix)) std::filesystem::remove(entry.path(), ignored);
   }
   std::filesystem::remove(checkpoint, ignored);
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <optional>
-#include <regex>
 #include <utility>
 
 #include "hfm/base/digest.h"
@@ -8,6 +7,7 @@
 #include "hfm/codecs/decoders.h"
 #include "hfm/data/labels.h"
 #include "hfm/files/array_file.h"
+#include "hfm/files/output_record.h"
 #include "hfm/files/paths.h"
 #include "hfm/files/stamp.h"
 #include "hfm/image/read_limits.h"
@@ -64,14 +64,11 @@ void add_files(Shard& shard, const Listing& named, const SourceOptions& options)
 }
 
 /// Leaves out the pictures that hfm itself drew in a folder, which must not become scenes or a class of the next run.
-void drop_own_pictures(std::vector<std::pair<std::string, bool>>& children) {
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(children, [&](const auto& child) { return child.first == name; });
-  };
-  if (has("plan.json") && has("cells")) std::erase(children, std::pair(std::string("pictures"), true));
-  if (!has("hfm-output.json")) return;
-  static const std::regex drawn(R"((.*\.hfm-finds|input|responses|finds|layer\d+-(planes|profiles.*))\.png)");
-  std::erase_if(children, [](const auto& child) { return std::regex_match(child.first, drawn); });
+void drop_own_pictures(const Path& folder, std::vector<std::pair<std::string, bool>>& children) {
+  if (std::ranges::count(children, std::pair(std::string(OutputRecord::kNameInFolder), false)) == 0) return;
+  if (const std::optional<OutputRecord> record = OutputRecord::read(folder / OutputRecord::kNameInFolder)) {
+    std::erase_if(children, [&](const auto& child) { return record->covers(child.first, child.second); });
+  }
 }
 
 /// Walks a tree in natural order, following links but not in circles.
@@ -96,7 +93,7 @@ struct FolderWalk {
       if (!is_hidden(name)) children.emplace_back(std::move(name), child->is_directory(ignored));
     }
     if (error) refuse("{}: {}", folder.string(), error.message());
-    drop_own_pictures(children);
+    drop_own_pictures(folder, children);
     std::ranges::sort(children, natural_less, [](const auto& child) { return std::string_view(child.first); });
     above.push_back(real);
     for (const auto& [name, is_folder] : children) {

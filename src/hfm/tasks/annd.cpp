@@ -44,10 +44,6 @@ std::string class_confusion_csv(const AnndResult& result) {
   return text;
 }
 
-bool is_annd_file(const std::string& name) {
-  return name == kCagFile || name == kHardnessFile || name == kClassConfusionFile || name == kAnndPageFile;
-}
-
 void write_annd_files(const Context& context, const Path& folder, const Points& points, const AnndResult& result,
                       const std::string& page) {
   write_file(folder / kCagFile, cag_csv(result));
@@ -71,7 +67,7 @@ Provenance annd_provenance(const Points& points, const AnndOptions& options) {
 AnndResult annd_to_folder(const Context& context, const Points& points, AnndOptions options, const Destination& folder,
                           const std::function<std::string(const AnndResult&)>& page) {
   if (!folder) return annd(context, points, options);
-  const FolderOutput output(context, folder, annd_provenance(points, options), is_annd_file);
+  const FolderOutput output(context, folder, annd_provenance(points, options), {kCagFile, kHardnessFile, kClassConfusionFile, kAnndPageFile});
   options.details = true;
   options.side = output.side(context);
   AnndResult result = annd(context, points, options);

@@ -64,8 +64,6 @@ std::string drawing_name(const Source& source, size_t index) {
   return fmt::format("{:06}-{}{}", index, safe_file_name(id), kDrawingEnding);
 }
 
-bool is_drawing(const std::string& name) { return name.ends_with(kDrawingEnding); }
-
 }  // namespace
 
 Detector detector_of(const Model& model) {
@@ -125,7 +123,7 @@ DetectResult detect(const Context& context, const Source& source, const Model& m
                         {"attention", options.attention ? options.attention->fingerprint() : ""}};
   }
   const FileOutput output(context, options.output, provenance);
-  const FolderOutput drawings(context, options.drawings, provenance, is_drawing);
+  const FolderOutput drawings(context, options.drawings, provenance, {fmt::format("*{}", kDrawingEnding)});
 
   ImagePass pass{.title = "searching images",
                  .piece_size = scenes_in_piece(source),

@@ -10,11 +10,6 @@
 namespace hfm {
 namespace {
 
-bool is_extract_file(const std::string& name) {
-  return name == FeatureFolder::kManifest || name == FeatureFolder::kIndex ||
-         (name.starts_with("features-") && name.ends_with(".npy"));
-}
-
 /// Writes a file for each piece, and the index. A piece may count as done before its file is there; after a crash,
 /// `holds` finds that out.
 class FolderSink final : public FeatureSink {
@@ -83,7 +78,7 @@ ExtractResult extract(const Context& context, const Source& source, const Model&
                        .source = source.fingerprint()};
   const Provenance provenance{"extract",
                               {{"model", folder.model}, {"images", folder.source}, {"layer", std::to_string(layer)}}};
-  const FolderOutput output(context, options.output, provenance, is_extract_file);
+  const FolderOutput output(context, options.output, provenance, {FeatureFolder::kManifest, FeatureFolder::kIndex, "features-*.npy"});
 
   FolderSink sink(folder, source, extraction_piece_size(source, extractor, layer));
   const ImageCount count = extract_features(context, source, extractor, layer, sink, output.side(context));
