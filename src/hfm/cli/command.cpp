@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "hfm/base/text.h"
+#include "hfm/files/input_watch.h"
 
 namespace hfm::cli {
 namespace {
@@ -88,6 +89,7 @@ Destination Invocation::destination(const std::string& name) const {
   }
   Path resolved = std::filesystem::weakly_canonical(place.path, unresolved);
   if (unresolved) refuse("cannot write {}: {}", place.path.string(), unresolved.message());
+  refuse_to_replace_input(place.path);
   const std::string& first = outputs_.try_emplace(std::move(resolved), name).first->second;
   if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
   return place;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "hfm/base/text.h"
+#include "hfm/base/version.h"
 #include "hfm/outputs/bounded_store.h"
 #include "hfm/sweep/runner.h"
 #include "hfm/sweep/sweep_charts.h"
@@ -97,13 +98,20 @@ Reply finish_shard(const Plan& plan, const std::vector<size_t>& cells, size_t co
   return reply_of(cells.size(), done, cells.size() - done, computed, folder);
 }
 
-Reply merge_results(const Context& context, const Plan& plan, size_t computed, const RunFolder& folder) {
-  const Results results(plan, folder);
+Reply merge_results(const Context& context, const Plan& plan, size_t computed, const RunFolder& folder, bool show_outdated) {
+  const FolderOutput tables = folder.claim_tables(context);
+  const Results results(plan, folder, show_outdated);
   if (const std::string warning = results.release_warning(); !warning.empty()) context.note(warning);
   results.write_tables(folder.path());
   write_file(folder.path() / "report.html", sweep_report(results));
   Reply reply = reply_of(plan.cells.size(), results.done, results.failures.size(), computed, folder);
   reply.text = table_text(summary_table(results, main_measures(results))) + reply.text;
+  reply.json["releases"] = results.releases;
+  if (results.outdated > 0) reply.json["outdated"] = results.outdated;
+  for (const auto& [release, count] : results.superseded) {
+    reply.json["superseded"][release] = count;
+    if (computed > 0) context.note(printable(fmt::format("{} cells of hfm {} were computed anew; its own stay in cells/", count, release)));
+  }
   if (const std::optional<size_t> best = results.best_row()) {
     const Choices& choices = results.rows[*best].setup->choices;
     reply.text += fmt::format("best on the validation part: {}\n", printable(choices_text(choices)));
@@ -116,7 +124,7 @@ Reply merge_results(const Context& context, const Plan& plan, size_t computed, c
 
 Reply run_job(const Invocation& invocation) {
   const Context& context = invocation.context();
-  const RunFolder folder(invocation.text("--output"));
+  const RunFolder folder(invocation.text("--output"), invocation.has("--force"));
   if (folder.path().empty() && !invocation.has("--dry-run")) refuse("--output is required; see 'hfm run --help'");
   const Plan plan = plan_of(invocation);
   const std::vector<size_t> cells = wanted_cells(invocation, plan);
@@ -126,14 +134,19 @@ Reply run_job(const Invocation& invocation) {
     context.group.on_root([&] { reply = list_cells(context, plan, cells, folder); });
     return reply;
   }
+  const bool merges = invocation.has("--merge");
   context.group.on_root([&] {
-    if (!invocation.has("--force")) folder.check_owner(plan);
-    folder.write_plan(plan);
+    folder.check_owner(plan);
+    // The tasks of an array write no tables, so an edited one must not stop them.
+    if (invocation.has("--shard") && folder.is_claimed()) return folder.write_plan(plan);
+    const FolderOutput tables = folder.claim_tables(context);
+    // Another release's sweep stays a finished one until something is computed.
+    if (const std::string release = folder.release(); !merges || release.empty() || release == version()) folder.write_plan(plan);
   });
-  const size_t computed = invocation.has("--merge") ? 0 : compute_cells(context, plan, cells, folder, *cache);
+  const size_t computed = merges ? 0 : compute_cells(context, plan, cells, folder, *cache);
   context.group.on_root([&] {
     reply = invocation.has("--shard") ? finish_shard(plan, cells, computed, folder)
-                                      : merge_results(context, plan, computed, folder);
+                                      : merge_results(context, plan, computed, folder, merges);
   });
   return reply;
 }
@@ -164,6 +177,7 @@ Plan plan_of(const Invocation& invocation) {
   if (invocation.has("--seed")) overrides.push_back({"seed", invocation.text("--seed"), "--seed"});
   Job job;
   invocation.context().group.together([&] {
+    if (invocation.has("--output")) RunFolder(invocation.text("--output")).load_digests();
     std::vector<std::string> texts;
     if (const Path copy = invocation.text("--as-submitted"); std::filesystem::exists(copy)) {
       texts = nlohmann::json::parse(read_file(copy)).get<std::vector<std::string>>();

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "hfm/base/text.h"
+#include "hfm/base/version.h"
 #include "hfm/cli/command.h"
 #include "hfm/slurm/slurm.h"
 
@@ -14,8 +15,10 @@ Reply describe_folder(const RunFolder& folder, bool list_all) {
   const std::vector<CellStatus> cells = folder.status();
   std::array<size_t, kStateNames.size()> counts{};
   std::array<std::string, kStateNames.size()> lines;
+  std::map<std::string, size_t> releases;
   nlohmann::ordered_json unfinished = nlohmann::ordered_json::array();
-  for (const auto& [name, state, detail] : cells) {
+  for (const auto& [name, state, detail, release] : cells) {
+    if (!release.empty()) ++releases[release];
     const auto kind = size_t(state);
     const bool listed = ++counts[kind] <= kMostListedCells && state != CellState::done;
     if (listed || list_all) {
@@ -44,6 +47,10 @@ Reply describe_folder(const RunFolder& folder, bool list_all) {
   reply.json["unfinished"] = std::move(unfinished);
   reply.text = fmt::format("{} cells: {}\n", cells.size(), joined(totals, ", "));
   if (!queue.empty()) reply.text += fmt::format("Slurm jobs: {}\n", joined(queue, ", "));
+  reply.json["releases"] = releases;
+  for (const auto& [release, count] : releases) {
+    if (release != version()) reply.text += fmt::format("{} were computed by hfm {}\n", count, printable(release));
+  }
   reply.text += listing;
   const bool submitted = std::filesystem::exists(folder.slurm_folder());
   if (submitted && queue.empty() && counts[size_t(CellState::missing)] > 0) {

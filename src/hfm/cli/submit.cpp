@@ -41,8 +41,8 @@ Reply send_batches(const Context& context, const Cluster& cluster, const std::ve
 Reply submit_sweep(const Cluster& cluster, Batch batch, const Invocation& run, bool dry_run) {
   if (!run.has("--output")) refuse("--output is required; see 'hfm run --help'");
   const Plan plan = plan_of(run);
-  const RunFolder folder(run.text("--output"));
-  if (!run.has("--force")) folder.check_owner(plan);
+  const RunFolder folder(run.text("--output"), run.has("--force"));
+  folder.check_owner(plan);
   // The job file may be edited while the tasks wait in the queue.
   const std::string copy = nlohmann::json(plan.job.texts).dump();
   const Path copy_file = folder.slurm_folder() / fmt::format("job-{}.json", Digest().add(copy).hex().substr(0, 12));
@@ -51,6 +51,7 @@ Reply submit_sweep(const Cluster& cluster, Batch batch, const Invocation& run, b
   const std::vector<Batch> batches = sweep_batches(cluster, batch, plan, folder);
   if (dry_run) return send_batches(run.context(), cluster, batches, true);
 
+  const FolderOutput tables = folder.claim_tables(run.context());
   folder.write_plan(plan);
   write_file(copy_file, copy);
   for (const SweepCell& cell : plan.cells) folder.forget_failure(cell.key);

@@ -83,6 +83,8 @@ struct TaskKind {
   bool lower_is_better = false;
   bool detector = false;  ///< Whether the recipe starts from the preset's detector.
   std::unique_ptr<Experiment> (*make)() = nullptr;
+  /// The latest release in which the same settings and data gave other results. It is part of every cell's key.
+  std::string changed_in = "0.3.0";
 };
 
 /// Refuses an unknown name, saying that it stands at `origin`.

@@ -6,6 +6,7 @@
 
 #include "hfm/base/digest.h"
 #include "hfm/base/text.h"
+#include "hfm/files/input_watch.h"
 
 namespace hfm {
 namespace {
@@ -102,7 +103,7 @@ Setup make_setup(const Context& context, const Job& job, Combination combination
 void add_cells(Plan& plan, size_t index) {
   const Setup& setup = plan.setups[index];
   Digest shared;
-  shared.add(setup.kind->name).add(setup.recipe_json).add(setup.own_json);
+  shared.add(setup.kind->name).add(setup.kind->changed_in).add(setup.recipe_json).add(setup.own_json);
   for (const auto& [name, fingerprint] : setup.fingerprints) shared.add(name).add(fingerprint);
   for (const auto& [name, answer] : setup.experiment->decisions) shared.add(name).add(answer);
   const int folds = setup.experiment->folds();
@@ -194,6 +195,7 @@ Plan make_plan(const Context& context, Job job, size_t limit) {
     plan.setups.push_back(make_setup(context, plan.job, std::move(combination), shelf));
     add_cells(plan, plan.setups.size() - 1);
   }
+  if (InputWatch* watch = InputWatch::current()) watch->share(context.group);
   if (const std::string& x = plan.job.report.x; !x.empty() && std::ranges::count(plan.columns, x) == 0) {
     refuse("{}: report.x is '{}', which is not swept", plan.job.file.string(), x);
   }

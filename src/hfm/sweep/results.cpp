@@ -1,6 +1,7 @@
 #include "hfm/sweep/results.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "hfm/base/text.h"
@@ -38,12 +39,16 @@ std::string cell_row(const Plan& plan, const SweepCell* cell, const std::vector<
 }
 
 std::string results_csv(const Results& results) {
-  std::string text = cell_row(results.plan, nullptr, results.measures);
+  const bool names_release = results.has_other_releases();
+  std::vector<std::string> header = results.measures;
+  if (names_release) header.emplace_back("release");
+  std::string text = cell_row(results.plan, nullptr, header);
   for (size_t index = 0; index < results.saved.size(); ++index) {
     const std::optional<SavedCell>& saved = results.saved[index];
     if (!saved) continue;
     std::vector<std::string> values;
     for (const std::string& name : results.measures) values.push_back(number_cell(measure_in(*saved, name)));
+    if (names_release) values.push_back(saved->version);
     text += cell_row(results.plan, &results.plan.cells[index], values);
   }
   return text;
@@ -53,6 +58,7 @@ std::string summary_csv(const Results& results) {
   std::vector<std::string> header = results.plan.columns;
   header.emplace_back("cells");
   for (const std::string& name : results.measures) header.insert(header.end(), {name + "_mean", name + "_std"});
+  if (results.has_other_releases()) header.emplace_back("release");
   std::string text = csv_row(header);
   for (const SummaryRow& row : results.rows) {
     std::vector<std::string> cells = choice_cells(results.plan, *row.setup);
@@ -60,9 +66,23 @@ std::string summary_csv(const Results& results) {
     for (const std::string& name : results.measures) {
       cells.insert(cells.end(), {number_cell(row.measure(name).mean), number_cell(row.measure(name).deviation)});
     }
+    if (results.has_other_releases()) cells.push_back(joined({row.releases.begin(), row.releases.end()}, " and "));
     text += csv_row(cells);
   }
   return text;
+}
+
+/// Whether the cell was computed with each setting that the job gives. Defaults may differ between releases.
+bool has_given_settings(const SavedCell& cell, const Setup& setup) {
+  const auto stored = nlohmann::json::parse(cell.settings);
+  auto present = nlohmann::json::parse(setup.recipe_json);
+  present.update(nlohmann::json::parse(setup.own_json));
+  return std::ranges::all_of(setup.experiment->assignments, [&](const Assignment& given) {
+    const size_t dot = given.key.find('.');
+    const std::string section = given.key.substr(0, dot), name = given.key.substr(dot + 1);
+    if (!present.contains(section) || !present[section].contains(name)) return true;
+    return stored.contains(section) && stored[section].contains(name) && stored[section][name] == present[section][name];
+  });
 }
 
 }  // namespace
@@ -85,11 +105,27 @@ Spread SummaryRow::measure(const std::string& name) const {
   return found == measures.end() ? Spread() : found->second;
 }
 
-Results::Results(const Plan& of_plan, const RunFolder& folder) : plan(of_plan) {
+Results::Results(const Plan& of_plan, const RunFolder& folder, bool show_outdated) : plan(of_plan) {
+  std::vector<bool> begun(plan.setups.size());
+  for (const SweepCell& cell : plan.cells) {
+    if (saved.emplace_back(folder.load(cell.key))) begun[cell.setup] = true;
+  }
+  const std::map<std::string, std::string> old_keys = folder.outdated_cells();
+  for (size_t index = 0; !old_keys.empty() && index < plan.cells.size(); ++index) {
+    const SweepCell& cell = plan.cells[index];
+    const auto old_key = old_keys.find(plan.name(cell));
+    if (old_key == old_keys.end() || old_key->second == cell.key) continue;
+    std::optional<SavedCell> old = folder.load(old_key->second);
+    if (old && saved[index]) ++superseded[old->version];
+    if (!old || !show_outdated || begun[cell.setup] || !has_given_settings(*old, plan.setups[cell.setup])) continue;
+    saved[index] = std::move(old);
+    ++outdated;
+  }
+
   std::vector<std::map<std::string, std::vector<double>>> values;
   for (size_t index = 0; index < plan.cells.size(); ++index) {
     const SweepCell& cell = plan.cells[index];
-    const std::optional<SavedCell>& loaded = saved.emplace_back(folder.load(cell.key));
+    const std::optional<SavedCell>& loaded = saved[index];
     if (!loaded) {
       if (const auto cause = folder.failure(cell.key)) failures[index] = *cause;
       continue;
@@ -100,6 +136,8 @@ Results::Results(const Plan& of_plan, const RunFolder& folder) : plan(of_plan) {
       values.emplace_back();
     }
     rows.back().cells.push_back(index);
+    rows.back().releases.insert(loaded->version);
+    ++releases[loaded->version];
     for (const auto& [name, value] : loaded->measures) {
       if (std::ranges::count(measures, name) == 0) measures.push_back(name);
       values.back()[name].push_back(value);
@@ -125,24 +163,27 @@ std::optional<size_t> Results::best_row() const {
   return best;
 }
 
+bool Results::has_other_releases() const { return releases.size() > releases.count(std::string(version())); }
+
 std::string Results::release_warning() const {
-  std::set<std::string> others;
+  std::vector<std::string> others;
   size_t count = 0;
-  for (const std::optional<SavedCell>& cell : saved) {
-    if (!cell || cell->version == version()) continue;
-    others.insert(cell->version);
-    ++count;
+  for (const auto& [release, cells] : releases) {
+    if (release == version()) continue;
+    others.push_back(release);
+    count += cells;
   }
   if (count == 0) return "";
-  return fmt::format("{} of the cells come from hfm {}, not from this {}; a new output folder computes them afresh",
-                     count, joined({others.begin(), others.end()}, " and "), version());
+  return fmt::format("{} of the cells come from hfm {}, not from this {}{}", count, joined(others, " and "), version(),
+                     outdated == 0 ? ", which computes the same"
+                                   : fmt::format("; running the job computes {} of them anew", outdated));
 }
 
 void Results::write_tables(const Path& folder) const {
   write_file(folder / "results.csv", results_csv(*this));
   write_file(folder / "summary.csv", summary_csv(*this));
   if (failures.empty()) {
-    std::filesystem::remove(folder / "failures.csv");
+    remove_file(folder / "failures.csv");
     return;
   }
   std::string text = cell_row(plan, nullptr, {"cause"});

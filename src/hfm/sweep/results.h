@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct SummaryRow {
   const Setup* setup = nullptr;
   std::vector<size_t> cells;
   std::map<std::string, Spread> measures;
+  std::set<std::string> releases;  ///< That computed its cells.
 
   /// Empty where the setup has no such choice.
   std::string choice(const std::string& key) const;
@@ -37,11 +39,16 @@ struct Results {
   std::vector<std::string> measures;            ///< All names, in the order met.
   std::vector<SummaryRow> rows;
   size_t done = 0;
+  /// By release: how many of these cells it computed, and how many of its results have been computed anew.
+  std::map<std::string, size_t> releases, superseded;
+  size_t outdated = 0;  ///< Cells that stand here, but that this release would compute otherwise.
 
-  Results(const Plan& of_plan, const RunFolder& folder);
+  /// With `show_outdated`, a setup that has no cell yet shows those that another release computed for it.
+  Results(const Plan& of_plan, const RunFolder& folder, bool show_outdated = false);
 
   /// The row with the best mean on the validation part. Nothing without one: the test part never chooses.
   std::optional<size_t> best_row() const;
+  bool has_other_releases() const;
   /// A warning if other releases computed some of the cells; otherwise empty.
   std::string release_warning() const;
   /// results.csv, summary.csv and, while cells have failed, failures.csv.

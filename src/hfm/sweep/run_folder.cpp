@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <condition_variable>
@@ -13,9 +14,11 @@
 #include <set>
 
 #include "hfm/base/digest.h"
+#include "hfm/base/json.h"
 #include "hfm/base/version.h"
 #include "hfm/codecs/codecs.h"
 #include "hfm/files/host.h"
+#include "hfm/files/input_watch.h"
 
 namespace hfm {
 namespace {
@@ -24,19 +27,12 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::seconds kHeartbeat{10}, kClaimLife{60};
 
-std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
-/// Nothing if the file is not there, which may change at any moment.
-std::optional<std::string> content_of(const Path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream) return std::nullopt;
-  return std::string(std::istreambuf_iterator<char>(stream), {});
-}
+constexpr std::array kTables = {"results.csv", "summary.csv", "failures.csv", "report.html"};
 
 /// What `read` makes of one of our files; nothing if that is missing or damaged.
 template <class Read>
 auto read_record(const Path& file, Read read) -> std::optional<decltype(read(Json()))> {
-  const std::optional<std::string> text = content_of(file);
+  const std::optional<std::string> text = read_own_file(file);
   if (!text) return std::nullopt;
   try {
     const Json json = Json::parse(*text);
@@ -59,17 +55,41 @@ std::vector<double> numbers_of(const Json& json) {
   return numbers;
 }
 
+struct PlannedCell {
+  std::string key, name, outdated;
+};
+
 struct SavedPlan {
-  std::string job;
-  std::vector<std::pair<std::string, std::string>> cells;  ///< Keys and names.
+  std::string release, job;
+  Path job_path;  ///< From the folder, so that both can move together.
+  std::vector<PlannedCell> cells;
 };
 
 std::optional<SavedPlan> read_plan(const Path& folder) {
   return read_record(folder / "plan.json", [](const Json& json) {
-    SavedPlan plan{json.at("job")};
-    for (const Json& cell : json.at("cells")) plan.cells.emplace_back(cell.at("key"), cell.at("name"));
+    SavedPlan plan{json.at("version"), json.at("job"), json.value("job_path", "")};
+    for (const Json& cell : json.at("cells")) {
+      plan.cells.push_back({cell.at("key"), cell.at("name"), cell.value("outdated", "")});
+    }
     return plan;
   });
+}
+
+Path path_from(const Path& folder, const Path& file) {
+  return std::filesystem::relative(std::filesystem::absolute(file), std::filesystem::absolute(folder));
+}
+
+/// Whether the job is the one that wrote the folder, though it may have been edited, renamed or moved.
+bool is_same_job(const Plan& plan, const SavedPlan& earlier, const Path& folder) {
+  if (path_from(folder, plan.job.file) == earlier.job_path) return true;
+  std::set<std::string_view> keys;
+  for (const SweepCell& cell : plan.cells) keys.insert(cell.key);
+  const auto shared =
+      size_t(std::ranges::count_if(earlier.cells, [&](const PlannedCell& cell) { return keys.contains(cell.key); }));
+  if (!earlier.job_path.empty() && std::filesystem::exists(folder / earlier.job_path)) {
+    return shared == earlier.cells.size();
+  }
+  return shared > 0 || earlier.job == plan.job.file.filename().string();
 }
 
 /// Pictures are named by their content, since many cells have the same.
@@ -86,33 +106,66 @@ std::string claim_text() { return fmt::format("{} {}\n", host_name(), ::getpid()
 }  // namespace
 
 void RunFolder::check_owner(const Plan& plan) const {
-  const std::optional<SavedPlan> earlier = read_plan(path_);
-  if (!earlier) {
-    for (const char* name : {"results.csv", "summary.csv", "failures.csv", "report.html", "plan.json"}) {
-      if (std::filesystem::exists(path_ / name) && !read_plan(path_)) {
-        refuse("{} was not made by 'hfm run'; choose another folder, or replace it with `force`",
-               (path_ / name).string());
-      }
-    }
-    return;
-  }
-  if (earlier->job == plan.job.file.filename().string()) return;
-  std::set<std::string_view> keys;
-  for (const SweepCell& cell : plan.cells) keys.insert(cell.key);
-  if (std::ranges::none_of(earlier->cells, [&](const auto& cell) { return keys.contains(cell.first); })) {
+  if (force_) return;
+  if (const std::optional<SavedPlan> earlier = read_plan(path_)) {
+    if (is_same_job(plan, *earlier, path_)) return;
     refuse("{} holds the results of {}; choose another folder, or replace its tables with `force`", path_.string(),
-           earlier->job);
+           earlier->job_path.empty() ? earlier->job : (path_ / earlier->job_path).lexically_normal().string());
+  }
+  std::vector<std::string> names(kTables.begin(), kTables.end());
+  names.emplace_back("plan.json");
+  for (const std::string& name : names) {
+    // Another run may have written its plan meanwhile.
+    if (std::filesystem::exists(path_ / name) && !read_plan(path_)) {
+      refuse("{} was not made by 'hfm run'; choose another folder, or replace it with `force`", (path_ / name).string());
+    }
   }
 }
 
+FolderOutput RunFolder::claim_tables(const Context& context) const {
+  refuse_to_replace_input(path_ / "plan.json");
+  if (const std::string earlier = release(); !earlier.empty() && !is_claimed()) {
+    for (const char* name : kTables) set_aside(context, path_ / name, earlier);
+  }
+  std::vector<std::string> names(kTables.begin(), kTables.end());
+  names.emplace_back("pictures/");
+  return {context.alone(), {path_, force_}, {"run"}, std::move(names), FolderOutput::Claim::in_turn};
+}
+
+std::string RunFolder::release() const { return read_plan(path_).value_or(SavedPlan()).release; }
+
+void RunFolder::load_digests() const {
+  if (InputWatch* watch = InputWatch::current()) watch->load_digests(read_own_file(digests_file()).value_or(""));
+}
+
+std::map<std::string, std::string> RunFolder::outdated_cells() const {
+  const SavedPlan plan = read_plan(path_).value_or(SavedPlan());
+  std::map<std::string, std::string> keys;
+  for (const PlannedCell& cell : plan.cells) {
+    const bool left = plan.release != version() && std::filesystem::exists(cell_file(cell.key));
+    if (left || !cell.outdated.empty()) keys[cell.name] = left ? cell.key : cell.outdated;
+  }
+  return keys;
+}
+
 void RunFolder::write_plan(const Plan& plan) const {
+  const std::map<std::string, std::string> outdated = outdated_cells();
   Json cells = Json::array();
-  for (const SweepCell& cell : plan.cells) cells.push_back({{"key", cell.key}, {"name", plan.name(cell)}});
-  const std::string text = json_text({{"format", kFormatVersion},
-                                      {"version", version()},
-                                      {"job", plan.job.file.filename().string()},
-                                      {"cells", std::move(cells)}});
-  if (content_of(path_ / "plan.json") != text) write_file(path_ / "plan.json", text);
+  for (const SweepCell& cell : plan.cells) {
+    cells.push_back({{"key", cell.key}, {"name", plan.name(cell)}});
+    const auto old = outdated.find(plan.name(cell));
+    if (old != outdated.end() && old->second != cell.key) cells.back()["outdated"] = old->second;
+  }
+  const auto update = [](const Path& file, const std::string& text) {
+    if (read_own_file(file).value_or("") != text) write_file(file, text);
+  };
+  const Json json = {{"format", kFormatVersion},
+                     {"version", version()},
+                     {"job", plan.job.file.filename().string()},
+                     {"job_path", path_from(path_, plan.job.file).string()},
+                     {"cells", std::move(cells)}};
+  update(path_ / "plan.json", json_text(json) + "\n");
+  if (const InputWatch* watch = InputWatch::current()) update(digests_file(), watch->saved_digests());
   std::filesystem::create_directories(path_ / "cells");
 }
 
@@ -147,13 +200,13 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& fi
     if (picture.image.pixels.empty()) continue;
     record["pictures"].push_back({{"caption", picture.caption}, {"file", save_picture(path_, picture.image)}});
   }
-  write_file(cell_file(cell.key), json_text(record));
+  write_file(cell_file(cell.key), json_text(record) + "\n");
   forget_failure(cell.key);
 }
 
 std::optional<SavedCell> RunFolder::load(const std::string& key) const {
   return read_record(cell_file(key), [&](const Json& record) {
-    SavedCell cell{.version = record.at("version"), .seconds = record.at("seconds")};
+    SavedCell cell{.version = record.at("version"), .seconds = record.at("seconds"), .settings = json_text(record.at("settings"))};
     for (const auto& measure : record.at("measures").items()) {
       cell.measures.emplace_back(measure.key(), number_of(measure.value()));
     }
@@ -173,7 +226,7 @@ void RunFolder::save_failure(const std::string& key, const std::string& cause) c
   write_file(failure_file(key), cause);
 }
 
-std::optional<std::string> RunFolder::failure(const std::string& key) const { return content_of(failure_file(key)); }
+std::optional<std::string> RunFolder::failure(const std::string& key) const { return read_own_file(failure_file(key)); }
 
 void RunFolder::forget_failure(const std::string& key) const {
   std::error_code ignored;
@@ -186,7 +239,7 @@ CellStatus RunFolder::status_of(const std::string& key, const std::string& name)
   std::ifstream(claim_file(key)) >> host >> process;
   std::error_code gone;
   const auto touched = std::filesystem::last_write_time(claim_file(key), gone);
-  if (load(key)) return {name, CellState::done};
+  if (const std::optional<SavedCell> saved = load(key)) return {name, CellState::done, "", saved->version};
   // A claim is empty if its process was killed just as it made it.
   if (!gone && process > 0) {
     const bool fresh = std::filesystem::file_time_type::clock::now() - touched < kClaimLife;
@@ -202,7 +255,11 @@ std::vector<CellStatus> RunFolder::status() const {
   const std::optional<SavedPlan> plan = read_plan(path_);
   if (!plan) refuse("{}: not a folder that 'hfm run' wrote: it has no readable plan.json", path_.string());
   std::vector<CellStatus> all;
-  for (const auto& [key, name] : plan->cells) all.push_back(status_of(key, name));
+  for (const PlannedCell& cell : plan->cells) {
+    CellStatus& status = all.emplace_back(status_of(cell.key, cell.name));
+    if (status.state != CellState::missing || !status.detail.empty() || cell.outdated.empty()) continue;
+    if (const auto kept = load(cell.outdated)) status.detail = fmt::format("the result of hfm {} is kept", kept->version);
+  }
   return all;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "hfm/outputs/output.h"
 #include "hfm/sweep/plan.h"
 
 namespace hfm {
@@ -20,6 +22,7 @@ struct SavedCell {
   std::vector<PictureFile> pictures;
   std::string version;
   double seconds = 0;
+  std::string settings;  ///< As JSON.
 };
 
 enum class CellState { done, running, failed, missing };
@@ -28,6 +31,7 @@ struct CellStatus {
   std::string name;
   CellState state = CellState::missing;
   std::string detail;  ///< The cause of a failure, or where a cell runs or was cut off.
+  std::string release;  ///< That computed it, if it is done.
 };
 
 /// The folder of a sweep. Each file appears whole and is named by its cell's key, so any number of processes may
@@ -36,7 +40,8 @@ class RunFolder {
  public:
   static constexpr int kFormatVersion = 1;
 
-  explicit RunFolder(Path path) : path_(std::move(path)) {}
+  /// With `force`, the tables of another job, and edited ones, are replaced.
+  explicit RunFolder(Path path, bool force = false) : path_(std::move(path)), force_(force) {}
 
   const Path& path() const { return path_; }
   Path slurm_folder() const { return path_ / "slurm"; }
@@ -45,6 +50,16 @@ class RunFolder {
   void check_owner(const Plan& plan) const;
   /// Makes this the plan that `status` describes.
   void write_plan(const Plan& plan) const;
+  /// Refuses tables that were edited, and guards them for as long as the result lives. For one rank.
+  FolderOutput claim_tables(const Context& context) const;
+  /// Whether the tables were ever claimed.
+  bool is_claimed() const { return std::filesystem::exists(record_file()); }
+  /// The release that wrote the plan; empty if there is none.
+  std::string release() const;
+  /// Lets the InputWatch skip the files whose digests an earlier run took.
+  void load_digests() const;
+  /// By the names of cells, the keys of results that another release left, and this one computes anew.
+  std::map<std::string, std::string> outdated_cells() const;
   /// Refuses a folder with no plan.
   std::vector<CellStatus> status() const;
 
@@ -79,9 +94,12 @@ class RunFolder {
   Path cell_file(const std::string& key) const { return path_ / "cells" / (key + ".json"); }
   Path failure_file(const std::string& key) const { return path_ / "cells" / (key + ".failed"); }
   Path claim_file(const std::string& key) const { return path_ / "cells" / (key + ".running"); }
+  Path record_file() const { return path_ / OutputRecord::kNameInFolder; }
+  Path digests_file() const { return path_ / "cache" / "digests"; }
   CellStatus status_of(const std::string& key, const std::string& name) const;
 
   Path path_;
+  bool force_;
 };
 
 }  // namespace hfm
