@@ -5,6 +5,8 @@ import statistics
 import subprocess
 
 import pytest
+from PIL import Image
+from samples import encoded, noise, write_folder
 from sweeps import rows, saved_cells, wait_until, write_shapes, write_shapes_job, write_toy_job
 
 
@@ -127,15 +129,17 @@ def test_a_default_value_that_changes_the_work_makes_another_cell(hfm, tmp_path,
     assert hfm(*words, "--set", added)["computed"] == 1
 
 
-def test_cells_of_another_release_are_kept_and_pointed_out(hfm, tmp_path):
+def test_cells_of_a_release_that_computes_the_same_are_used_and_pointed_out(hfm, tmp_path):
     job, output = write_toy_job(tmp_path), tmp_path / "out"
     assert "come from hfm" not in hfm.run("run", job, "-o", output).stderr
     for cell in output.glob("cells/*.json"):
-        cell.write_text(json.dumps(json.loads(cell.read_text()) | {"version": "0.0.1"}))
+        cell.write_text(json.dumps(json.loads(cell.read_text()) | {"version": "9.0.1"}))
     done = hfm.run("run", job, "-o", output)
     assert "0 computed now" in done.stdout
-    assert "6 of the cells come from hfm 0.0.1" in done.stderr
-    assert "6 of the cells come from hfm 0.0.1" in (output / "report.html").read_text()
+    assert "6 of the cells come from hfm 9.0.1" in done.stderr
+    assert "6 of the cells come from hfm 9.0.1" in (output / "report.html").read_text()
+    assert {row["release"] for name in ("results", "summary") for row in rows(output / f"{name}.csv")} == {"9.0.1"}
+    assert hfm("run", job, "-o", output)["releases"] == {"9.0.1": 6}
 
 
 def test_a_changed_table_of_the_same_size_and_time_is_noticed(hfm, tmp_path):
@@ -214,7 +218,7 @@ def test_tables_of_something_else_are_not_replaced(hfm, tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
     hfm("run", job, "-o", tmp_path, "--force")
     other = job.rename(tmp_path / "other.toml")
-    assert "holds the results of toy.toml" in hfm.refusal("run", other, "-o", tmp_path, "--seed", 9)
+    assert f"holds the results of {job}" in hfm.refusal("run", other, "-o", tmp_path, "--seed", 9)
     assert hfm("run", other, "-o", tmp_path)["computed"] == 0
 
 
@@ -230,6 +234,24 @@ def test_the_validation_part_picks_the_best_cell(hfm, tmp_path):
     best = max(rows(tmp_path / "out/summary.csv"), key=lambda row: float(row["validation_accuracy_mean"]))
     assert reply["best"] == {key: best[key] for key in ("layer2.planes", "head.kind")}
     assert "best" not in hfm("run", job, "-o", tmp_path / "out", "--set", "split.validation=0", "--limit", 2)
+
+
+@pytest.mark.parametrize("split", ["kind=even-odd", "kind=random", "kind=folds", "train_per_class=20"])
+def test_copies_with_arbitrary_labels_score_chance(hfm, tmp_path, split):
+    images = {}
+    for number in range(60):
+        picture = Image.fromarray(noise(6, 6, seed=number)).resize((48, 48), Image.BICUBIC)
+        copies = [encoded(picture), encoded(picture, "JPEG", quality=60), encoded(picture.resize((30, 30)))]
+        images |= {f"{number % 2}/{number}-{i}": copy for i, copy in enumerate([*copies, copies[0]])}
+    write_folder(tmp_path / "images", images)
+    job = tmp_path / "job.toml"
+    job.write_text(
+        'task = "classify"\npreset = "bax2007"\ndata.source = "images"\nnetwork.layers = 0\nhead.kind = "tvtu"\n'
+        'views = { rotate = 0, scale = 0, shift = 0, count = 240 }\nsweep."split.group_copies" = [true, false]\n'
+    )
+    hfm("run", job, "-o", tmp_path / "out", "--set", f"split.{split}")
+    together, apart = (float(row["accuracy_mean"]) for row in rows(tmp_path / "out/summary.csv"))
+    assert together < 0.66 < apart
 
 
 def test_a_detect_cell_equals_train_and_detect(hfm, data, tmp_path):

@@ -1,11 +1,12 @@
 """What earlier releases wrote opens whole. The name of each folder of `stored/` begins with its release."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import features_in, rows_of
+from samples import bytes_in, features_in, rows_of
 
 RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
 
@@ -39,7 +40,21 @@ def test_a_detector_gives_its_finds(hfm, stored, tmp_path):
 
 
 def test_a_sweep_keeps_its_cells(hfm, stored):
-    results = rows_of(stored / "sweep/results.csv")
-    assert hfm("status", stored / "sweep")["done"] == 2
-    assert hfm("run", stored / "job.toml", "-o", stored / "sweep")["computed"] == 0
-    assert rows_of(stored / "sweep/results.csv") == results
+    sweep = stored / "sweep"
+    release = json.loads((sweep / "plan.json").read_text())["version"]
+    results, cells = rows_of(sweep / "results.csv"), bytes_in(sweep / "cells")
+    words = ["run", stored / "job.toml", "-o", sweep]
+    for _ in range(2):
+        assert hfm("status", sweep)["releases"] == {release: 2}
+        assert hfm(*words, "--merge")["releases"] == {release: 2}
+    assert rows_of(sweep / "results.csv") == [row | {"release": release} for row in results]
+    assert f"2 of the cells come from hfm {release}" in (sweep / "report.html").read_text()
+    assert hfm.run(*words, "--merge", "--set", "views.count=31").stdout.startswith("0 of 2 cells done")
+
+    reply = hfm(*words)
+    assert (reply["computed"], reply["superseded"]) == (2, {release: 2})
+    assert hfm(*words)["computed"] == 0
+    hfm(*words, "-o", stored / "fresh")
+    assert rows_of(sweep / "results.csv") == rows_of(stored / "fresh/results.csv")
+    assert cells.items() < bytes_in(sweep / "cells").items()
+    assert rows_of(sweep / f"results-{release}.csv") == results

@@ -50,7 +50,13 @@ TEST(Output, AFolderKeepsFilesThatAreNotOurs) {
 
   write_file(folder / "theirs", "");
   EXPECT_EQ(claim(folder.path(), kFirstRun), "not refused");
-  write_file(folder / "ours", "");
+  write_file(folder / "ours", "put there by hand");
+  EXPECT_THAT(claim(folder.path(), kFirstRun), HasSubstr("ours is there already"));
+  {
+    const FolderOutput output({}, {folder.path(), true}, kFirstRun, {"ours"});
+    EXPECT_THAT(claim(folder.path(), kFirstRun, true), HasSubstr("another hfm process"));
+    write_file(folder / "ours", "");
+  }
   EXPECT_EQ(claim(folder.path(), kFirstRun), "not refused");
   EXPECT_THAT(claim(folder.path(), kSecondRun), HasSubstr("`force`"));
   EXPECT_TRUE(std::filesystem::exists(folder / "ours"));

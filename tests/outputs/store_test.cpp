@@ -1,5 +1,13 @@
 #include "hfm/outputs/bounded_store.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "hfm/model/stage.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -66,6 +74,45 @@ TEST(Store, ADamagedEntryIsAMiss) {
   bytes[bytes.size() / 2] ^= 1;
   write_file(file, bytes);
   EXPECT_EQ(store->find("a"), nullptr);
+}
+
+TEST(Store, ThoseWhoNeedOneStageAtOnceComputeItOnce) {
+  const ScratchFolder folder;
+  std::atomic<int> computed = 0;
+  const auto need_stage = [&] {
+    const auto store = bounded_store(folder.path(), 1 << 30, 1 << 30);
+    const auto stage = staged(Context(), store.get(), "key", [&] {
+      ++computed;
+      // It is too quick to be worth writing, but for the one who waits.
+      const auto is_awaited = [](const auto& entry) { return entry.file_size() == 1; };
+      while (computed == 1 && std::none_of(std::filesystem::directory_iterator(folder.path()), {}, is_awaited)) {
+        std::this_thread::yield();
+      }
+      return Bundle{.texts = {{"text", std::string(20 << 20, 'x')}}};
+    });
+    EXPECT_EQ(stage->texts.at("text").size(), 20U << 20);
+  };
+  std::thread other(need_stage);
+  need_stage();
+  other.join();
+  EXPECT_EQ(computed, 1);
+}
+
+TEST(Store, AKilledProcessKeepsNobodyWaiting) {
+  const ScratchFolder folder;
+  const auto store = bounded_store(folder.path(), 1 << 20, 1 << 20);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    const Store::Reservation held = store->reserve("key", {});
+    std::raise(SIGKILL);
+  }
+  ::waitpid(child, nullptr, 0);
+  EXPECT_FALSE(std::filesystem::is_empty(folder.path()));
+  store->reserve("key", [] {
+    ADD_FAILURE() << "it had to wait";
+    return true;
+  });
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
 }  // namespace

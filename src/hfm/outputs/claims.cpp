@@ -51,6 +51,16 @@ void set_aside(const Context& context, const Path& file, const std::string& rele
   if (!missing) context.note(printable(fmt::format("what hfm {} wrote is kept as {}", release, name.string())));
 }
 
+NewFolders::NewFolders(const Path& path) {
+  for (Path folder = path; folder.has_relative_path() && !std::filesystem::exists(folder); folder = folder.parent_path()) {
+    missing_.push_back(folder);
+  }
+}
+
+NewFolders::~NewFolders() {
+  for (const Path& folder : missing_) ::rmdir(folder.c_str());
+}
+
 OutputRecord new_record(const Context& context, const Provenance& provenance) {
   OutputRecord record{std::string(version()), provenance.command, provenance.key(), provenance.facts};
   if (InputWatch* watch = InputWatch::current()) {

@@ -53,6 +53,7 @@ void FileOutput::claim() {
   // A file that is about to be replaced by force keeps its record until then.
   announced_ = !std::filesystem::exists(record_path) || (claimed_version_ == 0 && !same);
   if (announced_) {
+    new_folders_.emplace(path.parent_path());
     record_.write(record_path);
     if (!lock_.emplace(record_path).try_lock()) refuse_as_claimed(path);
   }

@@ -40,6 +40,7 @@ FolderOutput::FolderOutput(const Context& context, Destination destination, cons
   context.group.on_root([&] {
     const Path& folder = destination_.path;
     require_writable(folder, folder);
+    new_folders_.emplace(folder);
     std::filesystem::create_directories(folder);
     lock_.emplace(folder);
     if (claim == Claim::in_turn) lock_->lock();
@@ -116,11 +117,7 @@ void FolderOutput::before_rename(const Path& target, const Path& finished) {
 }
 
 void FolderOutput::record_files(bool finished) {
-  if (files_in(destination_.path).size() == 1) {
-    remove_file(record_path());
-    std::filesystem::remove(destination_.path);
-    return;
-  }
+  if (files_in(destination_.path).size() == 1) return remove_file(record_path());
   if (!finished) return;
   std::map<std::string, std::string> files;
   for (const Path& file : own_files()) {

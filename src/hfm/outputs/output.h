@@ -36,6 +36,18 @@ struct Provenance {
 /// A checkpoint in a folder, and a list of unreadable images as CSV. Either path may be empty.
 SideOutputs side_files(const Context& context, const Path& checkpoint, std::string key, const Path& unreadable_list);
 
+/// When it ends, it takes away those of the folders up to `path` that were not there at its start, if they are empty.
+class NewFolders {
+ public:
+  explicit NewFolders(const Path& path);
+  ~NewFolders();
+  NewFolders(const NewFolders&) = delete;
+  NewFolders& operator=(const NewFolders&) = delete;
+
+ private:
+  std::vector<Path> missing_;
+};
+
 /// Guards a single file, whose provenance is kept beside it in `NAME.json`.
 class FileOutput {
  public:
@@ -59,6 +71,7 @@ class FileOutput {
 
   Destination destination_;
   OutputRecord record_;
+  std::optional<NewFolders> new_folders_;
   uint64_t claimed_version_ = 0;
   bool announced_ = false;
   std::optional<FileLock> lock_;
@@ -99,6 +112,7 @@ class FolderOutput {
   OutputRecord record_;
   std::map<std::string, uint64_t> claimed_versions_;
   int exceptions_at_start_;
+  std::optional<NewFolders> new_folders_;
   std::optional<FileLock> lock_;
   std::optional<RenameCheck> check_;
 };

@@ -1,3 +1,4 @@
+#include "hfm/base/digest.h"
 #include "hfm/sources/vector_files.h"
 
 #include <optional>
@@ -34,8 +35,10 @@ SharedSource open_extracted(const Context& context, const Path& path, const Sour
         context, options.labels, folder.rows(), path.string(), options.label_column,
         counts_rows(index.ids) ? IdOf() : [&](size_t row) { return index.ids[row]; });
   }
+  Digest stamp = Digest().add(folder.fingerprint());
+  for (const FeatureFolder::File& file : folder.files) stamp.add(file_stamp(path / file.name, options.fingerprint_content));
   return array_vectors(folder.array(),
-                       {.labels = std::move(index.labels), .ids = std::move(index.ids), .stamp = folder.fingerprint()},
+                       {.labels = std::move(index.labels), .ids = std::move(index.ids), .stamp = stamp.hex()},
                        {.shape = folder.shape,
                         .element = element_of(folder.encoding),
                         .origin = fmt::format("{} {}", folder.model, folder.layer)});
