@@ -47,7 +47,9 @@ WAYS = {
     "run": [{"--as-submitted": None}, {}],
     "synth toy": [{"KIND": "gauss"}],
     "synth views": [{"--output": "out/views.tar"}],
-    "synth scenes": [{"--output": "out/scenes.tar", "--count": "2", "--boxes": boxes} for boxes in (None, "out/b.json")],
+    "synth scenes": [
+        {"--output": "out/scenes.tar", "--count": "2", "--boxes": boxes} for boxes in (None, "out/b.json")
+    ],
     "status": [{"DIR": "sweep"}],
     "doctor": [{"--cluster": None}],
     "submit": [{"--dry-run": "", "COMMAND": "-- annd images"}],
@@ -303,7 +305,9 @@ def test_a_finished_sweep_does_not_read_its_images_again(hfm, tmp_path):
     def bytes_read():
         command = hfm.command("run", "job.toml", "-o", "out")
         # A shell's count includes the children that it has waited for.
-        done = subprocess.run(["sh", "-c", '"$@" && cat /proc/$$/io', "sh", *command], cwd=tmp_path, capture_output=True, check=True)
+        done = subprocess.run(
+            ["sh", "-c", '"$@" && cat /proc/$$/io', "sh", *command], cwd=tmp_path, capture_output=True, check=True
+        )
         return int(re.search(rb"rchar: (\d+)", done.stdout)[1])
 
     # Files of the last moment are read again, since their times cannot yet tell a change.

@@ -41,9 +41,7 @@ TEST(OutputRanks, AFileIsReplacedOnlyByItsOwnMakingOrByForce) {
 TEST(Output, AFolderKeepsFilesThatAreNotOurs) {
   const ScratchFolder folder;
   const auto claim = [&](const Path& path, const Provenance& provenance, bool force = false) {
-    return refusal([&] {
-      FolderOutput({}, {path, force}, provenance, {"ours"});
-    });
+    return refusal([&] { FolderOutput({}, {path, force}, provenance, {"ours"}); });
   };
   EXPECT_EQ(claim(folder / "unused", kFirstRun), "not refused");
   EXPECT_FALSE(std::filesystem::exists(folder / "unused"));

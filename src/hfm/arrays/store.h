@@ -23,7 +23,9 @@ class Store {
   /// While it lives, others who reserve its key wait, and then find the result. It may be null.
   using Reservation = std::shared_ptr<const void>;
   /// Waits for whoever is computing `key`, or until `cancelled`, which may be empty, returns true.
-  virtual Reservation reserve(const std::string& /*key*/, const std::function<bool()>& /*cancelled*/) { return nullptr; }
+  virtual Reservation reserve(const std::string& /*key*/, const std::function<bool()>& /*cancelled*/) {
+    return nullptr;
+  }
   void keep(const std::string& key, Bundle value) { share(key, std::make_shared<const Bundle>(std::move(value))); }
 };
 

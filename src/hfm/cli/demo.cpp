@@ -79,7 +79,8 @@ Reply run_demo(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Path folder = invocation.text("--output", "hfm-demo");
   const FolderOutput output(context, {folder, invocation.has("--force")},
-                            {"demo", {{"seed", std::to_string(invocation.seed())}}}, {"report.html", "scene.png", "finds.png", "paperclips.hfm", "paperclips-detector.hfm"});
+                            {"demo", {{"seed", std::to_string(invocation.seed())}}},
+                            {"report.html", "scene.png", "finds.png", "paperclips.hfm", "paperclips-detector.hfm"});
   context.note(fmt::format("Drawing {} bent wires from {} directions each, and learning them", kClips, kClipViews));
   const Demo demo{context, invocation.seed()};
   const SharedSource tests = demo.test_views();

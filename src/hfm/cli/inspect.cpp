@@ -99,7 +99,8 @@ Reply run_inspect(const Invocation& invocation) {
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
     reply.json.update(ImageCount{.images = 1}.measures());
   });
-  const FolderOutput output(context, folder, provenance, {"input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
+  const FolderOutput output(context, folder, provenance,
+                            {"input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
     for (const auto& [name, picture] : pictures) {
       write_file(folder.path / name, encode_png(picture));

@@ -98,7 +98,8 @@ Reply finish_shard(const Plan& plan, const std::vector<size_t>& cells, size_t co
   return reply_of(cells.size(), done, cells.size() - done, computed, folder);
 }
 
-Reply merge_results(const Context& context, const Plan& plan, size_t computed, const RunFolder& folder, bool show_outdated) {
+Reply merge_results(const Context& context, const Plan& plan, size_t computed, const RunFolder& folder,
+                    bool show_outdated) {
   const FolderOutput tables = folder.claim_tables(context);
   const Results results(plan, folder, show_outdated);
   if (const std::string warning = results.release_warning(); !warning.empty()) context.note(warning);
@@ -110,7 +111,9 @@ Reply merge_results(const Context& context, const Plan& plan, size_t computed, c
   if (results.outdated > 0) reply.json["outdated"] = results.outdated;
   for (const auto& [release, count] : results.superseded) {
     reply.json["superseded"][release] = count;
-    if (computed > 0) context.note(printable(fmt::format("{} cells of hfm {} were computed anew; its own stay in cells/", count, release)));
+    if (computed > 0)
+      context.note(
+          printable(fmt::format("{} cells of hfm {} were computed anew; its own stay in cells/", count, release)));
   }
   if (const std::optional<size_t> best = results.best_row()) {
     const Choices& choices = results.rows[*best].setup->choices;
@@ -141,7 +144,8 @@ Reply run_job(const Invocation& invocation) {
     if (invocation.has("--shard") && folder.is_claimed()) return folder.write_plan(plan);
     const FolderOutput tables = folder.claim_tables(context);
     // Another release's sweep stays a finished one until something is computed.
-    if (const std::string release = folder.release(); !merges || release.empty() || release == version()) folder.write_plan(plan);
+    if (const std::string release = folder.release(); !merges || release.empty() || release == version())
+      folder.write_plan(plan);
   });
   const size_t computed = merges ? 0 : compute_cells(context, plan, cells, folder, *cache);
   context.group.on_root([&] {

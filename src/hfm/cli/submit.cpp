@@ -5,6 +5,7 @@
 #include "hfm/base/text.h"
 #include "hfm/cli/parser.h"
 #include "hfm/cli/run.h"
+#include "hfm/files/input_watch.h"
 #include "hfm/slurm/slurm.h"
 
 namespace hfm::cli {
@@ -68,6 +69,10 @@ Reply submit_alone(const Invocation& invocation) {
   words.insert(words.begin(), std::filesystem::read_symlink("/proc/self/exe"));
   const CommandLine line = parse_submitted(words);
   const Invocation submitted(invocation.context().alone(), line.values);
+  // The job itself will not know that the cluster file was an input.
+  for (const auto& [option, values] : line.values) {
+    for (const std::string& value : values) refuse_to_replace_input(value);
+  }
 
   const Path here = std::filesystem::current_path();
   const Batch batch{.name = "hfm-" + line.command->name.substr(0, line.command->name.find(' ')),

@@ -36,7 +36,8 @@ void OutputRecord::write(const Path& path) const {
 
 bool OutputRecord::covers(const std::string& name, bool is_folder) const {
   const std::string typed = is_folder ? name + "/" : name;
-  return std::ranges::any_of(names, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), typed.c_str(), 0) == 0; });
+  return std::ranges::any_of(names,
+                             [&](const std::string& glob) { return ::fnmatch(glob.c_str(), typed.c_str(), 0) == 0; });
 }
 
 }  // namespace hfm

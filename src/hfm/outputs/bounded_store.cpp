@@ -114,7 +114,8 @@ class BoundedStore : public Store {
     std::error_code missing;
     if (!std::filesystem::exists(file(key), missing)) return nullptr;
     try {
-      auto value = std::make_shared<const Bundle>(read_bundle(InputFile(file(key), InputFile::Role::own).bytes(), folder_limit_));
+      auto value = std::make_shared<const Bundle>(
+          read_bundle(InputFile(file(key), InputFile::Role::own).bytes(), folder_limit_));
       std::filesystem::last_write_time(file(key), std::filesystem::file_time_type::clock::now(), missing);
       return value;
     } catch (const InputError&) {

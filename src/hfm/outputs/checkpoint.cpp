@@ -15,9 +15,7 @@ class FolderCheckpoint : public Checkpoint {
 
   std::string name() const override { return folder_.string(); }
 
-  std::optional<std::string> load(size_t piece) const override {
-    return read_own_file(file(piece));
-  }
+  std::optional<std::string> load(size_t piece) const override { return read_own_file(file(piece)); }
 
   void save(size_t piece, std::string_view bytes) override {
     AtomicFile out(file(piece));
@@ -42,7 +40,8 @@ void remove_checkpoint(const Path& checkpoint) {
   remove_unfinished_files(checkpoint);
   for (const auto& entry : std::filesystem::directory_iterator(checkpoint, ignored)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(kPiecePrefix) || name.starts_with(kStagePrefix)) std::filesystem::remove(entry.path(), ignored);
+    if (name.starts_with(kPiecePrefix) || name.starts_with(kStagePrefix))
+      std::filesystem::remove(entry.path(), ignored);
   }
   std::filesystem::remove(checkpoint, ignored);
 }

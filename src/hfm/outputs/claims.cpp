@@ -52,7 +52,8 @@ void set_aside(const Context& context, const Path& file, const std::string& rele
 }
 
 NewFolders::NewFolders(const Path& path) {
-  for (Path folder = path; folder.has_relative_path() && !std::filesystem::exists(folder); folder = folder.parent_path()) {
+  for (Path folder = path; folder.has_relative_path() && !std::filesystem::exists(folder);
+       folder = folder.parent_path()) {
     missing_.push_back(folder);
   }
 }

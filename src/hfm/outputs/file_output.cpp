@@ -82,7 +82,8 @@ FileOutput::~FileOutput() {
 Path FileOutput::checkpoint() const { return beside(destination_.path, ".pieces"); }
 
 SideOutputs FileOutput::side(const Context& context) const {
-  return side_files(context, checkpoint(), fmt::format("{} {}", record_.key, record_.exact_times), beside(destination_.path, kUnreadableEnding));
+  return side_files(context, checkpoint(), fmt::format("{} {}", record_.key, record_.exact_times),
+                    beside(destination_.path, kUnreadableEnding));
 }
 
 void FileOutput::finish() const { remove_checkpoint(checkpoint()); }

@@ -1,5 +1,5 @@
-#include "hfm/base/digest.h"
 #include "hfm/sources/vector_files.h"
+#include "hfm/base/digest.h"
 
 #include <optional>
 
@@ -36,7 +36,8 @@ SharedSource open_extracted(const Context& context, const Path& path, const Sour
         counts_rows(index.ids) ? IdOf() : [&](size_t row) { return index.ids[row]; });
   }
   Digest stamp = Digest().add(folder.fingerprint());
-  for (const FeatureFolder::File& file : folder.files) stamp.add(file_stamp(path / file.name, options.fingerprint_content));
+  for (const FeatureFolder::File& file : folder.files)
+    stamp.add(file_stamp(path / file.name, options.fingerprint_content));
   return array_vectors(folder.array(),
                        {.labels = std::move(index.labels), .ids = std::move(index.ids), .stamp = stamp.hex()},
                        {.shape = folder.shape,

@@ -81,7 +81,8 @@ bool has_given_settings(const SavedCell& cell, const Setup& setup) {
     const size_t dot = given.key.find('.');
     const std::string section = given.key.substr(0, dot), name = given.key.substr(dot + 1);
     if (!present.contains(section) || !present[section].contains(name)) return true;
-    return stored.contains(section) && stored[section].contains(name) && stored[section][name] == present[section][name];
+    return stored.contains(section) && stored[section].contains(name) &&
+           stored[section][name] == present[section][name];
   });
 }
 

@@ -117,7 +117,8 @@ void RunFolder::check_owner(const Plan& plan) const {
   for (const std::string& name : names) {
     // Another run may have written its plan meanwhile.
     if (std::filesystem::exists(path_ / name) && !read_plan(path_)) {
-      refuse("{} was not made by 'hfm run'; choose another folder, or replace it with `force`", (path_ / name).string());
+      refuse("{} was not made by 'hfm run'; choose another folder, or replace it with `force`",
+             (path_ / name).string());
     }
   }
 }
@@ -206,7 +207,8 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& fi
 
 std::optional<SavedCell> RunFolder::load(const std::string& key) const {
   return read_record(cell_file(key), [&](const Json& record) {
-    SavedCell cell{.version = record.at("version"), .seconds = record.at("seconds"), .settings = json_text(record.at("settings"))};
+    SavedCell cell{
+        .version = record.at("version"), .seconds = record.at("seconds"), .settings = json_text(record.at("settings"))};
     for (const auto& measure : record.at("measures").items()) {
       cell.measures.emplace_back(measure.key(), number_of(measure.value()));
     }
@@ -258,7 +260,8 @@ std::vector<CellStatus> RunFolder::status() const {
   for (const PlannedCell& cell : plan->cells) {
     CellStatus& status = all.emplace_back(status_of(cell.key, cell.name));
     if (status.state != CellState::missing || !status.detail.empty() || cell.outdated.empty()) continue;
-    if (const auto kept = load(cell.outdated)) status.detail = fmt::format("the result of hfm {} is kept", kept->version);
+    if (const auto kept = load(cell.outdated))
+      status.detail = fmt::format("the result of hfm {} is kept", kept->version);
   }
   return all;
 }

@@ -30,7 +30,7 @@ enum class CellState { done, running, failed, missing };
 struct CellStatus {
   std::string name;
   CellState state = CellState::missing;
-  std::string detail;  ///< The cause of a failure, or where a cell runs or was cut off.
+  std::string detail;   ///< The cause of a failure, or where a cell runs or was cut off.
   std::string release;  ///< That computed it, if it is done.
 };
 

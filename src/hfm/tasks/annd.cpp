@@ -67,7 +67,8 @@ Provenance annd_provenance(const Points& points, const AnndOptions& options) {
 AnndResult annd_to_folder(const Context& context, const Points& points, AnndOptions options, const Destination& folder,
                           const std::function<std::string(const AnndResult&)>& page) {
   if (!folder) return annd(context, points, options);
-  const FolderOutput output(context, folder, annd_provenance(points, options), {kCagFile, kHardnessFile, kClassConfusionFile, kAnndPageFile});
+  const FolderOutput output(context, folder, annd_provenance(points, options),
+                            {kCagFile, kHardnessFile, kClassConfusionFile, kAnndPageFile});
   options.details = true;
   options.side = output.side(context);
   AnndResult result = annd(context, points, options);

@@ -78,7 +78,8 @@ ExtractResult extract(const Context& context, const Source& source, const Model&
                        .source = source.fingerprint()};
   const Provenance provenance{"extract",
                               {{"model", folder.model}, {"images", folder.source}, {"layer", std::to_string(layer)}}};
-  const FolderOutput output(context, options.output, provenance, {FeatureFolder::kManifest, FeatureFolder::kIndex, "features-*.npy"});
+  const FolderOutput output(context, options.output, provenance,
+                            {FeatureFolder::kManifest, FeatureFolder::kIndex, "features-*.npy"});
 
   FolderSink sink(folder, source, extraction_piece_size(source, extractor, layer));
   const ImageCount count = extract_features(context, source, extractor, layer, sink, output.side(context));
