@@ -139,7 +139,7 @@ TEST(ByteFile, ReadsJoinedGzipStreamsInAnyOrder) {
 std::vector<std::string> labels_from(const std::string& bytes, size_t rows) {
   const ScratchFolder folder;
   write_file(folder / "labels", bytes);
-  return read_labels({}, folder / "labels", rows, "images");
+  return read_labels({}, folder / "labels", {"images", rows}).labels;
 }
 
 TEST(Labels, ComeFromArrays) {
@@ -159,7 +159,7 @@ TEST(Labels, ComeFromText) {
   EXPECT_THAT(labels_from("cat\n\ndog\n", 3), ElementsAre("cat", "", "dog"));
   EXPECT_THAT(labels_from("3.000000000000000000e+00\n007\n", 2), ElementsAre("3", "007"));
   EXPECT_THAT(refusal([] { labels_from("a\nb\nc\n", 2); }), HasSubstr("has 3 labels, but images has 2 rows"));
-  EXPECT_THAT(refusal([] { labels_from("0,cat\n1,dog\n", 2); }), HasSubstr("label"));
+  EXPECT_THAT(refusal([] { labels_from("7,cat\n4,dog\n", 2); }), HasSubstr("label_column"));
 }
 
 }  // namespace

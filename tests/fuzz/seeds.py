@@ -1,7 +1,9 @@
 """Writes the fuzzers' first inputs: seeds.py TARGET FOLDER PROGRAM."""
 
+import bz2
 import gzip
 import io
+import lzma
 import struct
 import subprocess
 import sys
@@ -31,7 +33,11 @@ def npy_seeds():
         for kind in ["B", "?", ">i2", "e", "d", "q"]
     ]
     arrays += [noise(2, 3, 4), np.asfortranarray(noise(2, 2, 5, 3)), np.eye(3), np.array(["é", "ab"]), np.array([b"a"])]
-    return [*map(npy, arrays), gzip.compress(npy(arrays[0]))]
+    bundles = []
+    for save in (np.savez, np.savez_compressed):
+        save(buffer := io.BytesIO(), x=noise(2, 3, 4), y=noise(2))
+        bundles.append(buffer.getvalue())
+    return [*map(npy, arrays), gzip.compress(npy(arrays[0])), *bundles]
 
 
 def idx_seeds():
@@ -76,7 +82,8 @@ def archive_seeds(scratch):
     files = [write_tar(scratch / f"{kind}.tar", members | links, format=kind) for kind in (1, 2)]
     files += [write_tar(scratch / "a.tar.gz", members), write_zip(scratch / "a.zip", members)]
     files.append(write_zip(scratch / "b.zip", members, zipfile.ZIP_STORED))
-    return [path.read_bytes() for path in files]
+    plain = files[0].read_bytes()
+    return [*(path.read_bytes() for path in files), bz2.compress(plain), lzma.compress(plain)]
 
 
 def table_seeds():
@@ -84,6 +91,12 @@ def table_seeds():
     texts = [table, table.replace(",", "\t"), "Title\r\n\r\n" + table.replace(",", ";").replace(".", ",")]
     texts += ['\ufeff,x,"a ""b"""\n0,1,"c\nd"\n1,2,e\n', "1,2,0\n3,4,1\n5,6,0\n7,8,1\n", "a\nb\n\nc\n"]
     return [text.encode() for text in texts] + [table.encode("utf-16")]
+
+
+def labels_seeds():
+    texts = ["a/1.png 0\nb/1.png 1\n007.jpg golden retriever\n", "id,label,group\n7,NA,g\ncat.3,1.0,g\n", "x\ny\n\nz\n"]
+    texts += ["filename, cat, dog\n007.jpg, 1, 0\na\\1.png, 0, 1\n", "# list\n7 0 1\n8 1 0\n", ",0\n0,a\n1,b\n2,a\n3,b\n"]
+    return [text.encode() for text in texts]
 
 
 def model_seeds(scratch, program):
@@ -110,6 +123,7 @@ def main():
     target, folder, program = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
     with tempfile.TemporaryDirectory() as scratch:
         makers = {"npy": npy_seeds, "idx": idx_seeds, "image": image_seeds, "table": table_seeds, "job": job_seeds}
+        makers["labels"] = labels_seeds
         makers["archive"] = lambda: archive_seeds(Path(scratch))
         makers["model"] = lambda: model_seeds(Path(scratch), program)
         write_folder(folder, {f"seed-{number}": data for number, data in enumerate(makers[target]())})

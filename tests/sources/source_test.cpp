@@ -145,7 +145,10 @@ TEST_F(Sources, ListsGivePathsLabelsAndGroups) {
   EXPECT_THAT(
       contents(*open({"other.csv"}, {.path_column = "file", .label_column = "kind", .root = folder_ / "images"})),
       ElementsAre("1.png dog 1"));
-  EXPECT_THAT(refusal([&] { open({"other.csv"}); }), HasSubstr("path"));
+  write_file(folder_ / "caffe.txt", "1 7\n");
+  EXPECT_THAT(contents(*open({"caffe.txt"}, {.root = folder_ / "images"})), ElementsAre("1.png 7 1"));
+  write_file(folder_ / "caffe.txt", "images/1.png 7\n");
+  EXPECT_THAT(contents(*open({"caffe.txt"})), ElementsAre("images/1.png 7 1"));
   write_file(folder_ / "bare.txt", "images/1.png\n");
   EXPECT_THAT(contents(*open({"bare.txt"})), ElementsAre("images/1.png  1"));
 }
@@ -160,15 +163,31 @@ TEST_F(Sources, ATableOfLabelsIsJoinedByTheNamesInIt) {
                             "path,label\nx/10.png,dog\nx/2.png,cat\n", "weight,label\n5,cat\n6,dog\n"}) {
     EXPECT_THAT(with(table), ElementsAre("x/2.png cat 1", "x/10.png dog 2")) << table;
   }
-  EXPECT_THAT(refusal([&] { with("file,label\n10.png,dog\n3.png,cat\n"); }), HasSubstr("does not name each image"));
+  EXPECT_THAT(refusal([&] { with("file,label\n10.png,dog\n3.png,cat\n"); }), HasSubstr("does not name 'x/2.png'"));
 }
 
-TEST_F(Sources, ATableOfLabelsThatMissesOneNameIsRefused) {
-  write_folder(folder_ / "tree", {{"a.png", flat_png(1)}, {"b.png", flat_png(2)}, {"c.png", flat_png(3)}});
-  for (const char* table : {"id,label\nc,z\nB,y\na,x\n", ",label\nc,z\nB,y\na,x\n", "id,label\nc,z\nb,y\na,x\nb,w\n"}) {
-    write_file(folder_ / "labels.csv", table);
-    EXPECT_THAT(refusal([&] { open({"tree"}, {.labels = folder_ / "labels.csv"}); }), HasSubstr("fails for 'b.png'"));
-  }
+TEST_F(Sources, TheLabelsOfATableOfNumbersAreJoinedByItsIds) {
+  const auto labels = [&](const std::string& table, const std::string& file) {
+    write_file(folder_ / "t.csv", table);
+    write_file(folder_ / "labels.csv", file);
+    const SharedSource source = open({"t.csv"}, {.labels = folder_ / "labels.csv"});
+    return source->label(0) + source->label(1) + source->label(2);
+  };
+  EXPECT_EQ(labels("id,v\na,1\nb,2\nc,3\n", "id,label\nc,z\na,x\nb,y\n"), "xyz");
+  EXPECT_EQ(labels("id,v\n0,1\n1,2\n2,3\n", "id,label\n2,z\n0,x\n1,y\n"), "xyz");
+  EXPECT_EQ(labels("sample_id,v\n7,1\n3,2\n5,3\n", "sample_id,label\n3,y\n5,z\n7,x\n"), "xyz");
+  EXPECT_EQ(labels(",v\n7,1\n3,2\n5,3\n", ",label\n3,y\n5,z\n7,x\n"), "xyz");
+  EXPECT_EQ(labels("id,v\na,1\na,2\nc,3\n", "id,label\na,x\na,y\nc,z\n"), "xyz");
+  // An index that only counts the rows names nothing.
+  EXPECT_EQ(labels(",v\n0,1\n1,2\n2,3\n", "rank,file,label\n2,a.png,x\n0,b.png,y\n1,c.png,z\n"), "xyz");
+}
+
+TEST_F(Sources, AnOptionWithoutEffectIsRefused) {
+  write_folder(folder_.path(), {{"tree/a/1.png", flat_png(1)}, {"l.txt", "x\n"}});
+  EXPECT_THAT(refusal([&] { open({"tree"}, {.label_column = "kind"}); }), HasSubstr("`label_column` has no effect"));
+  EXPECT_THAT(refusal([&] { open({"tree"}, {.path_column = "id"}); }), HasSubstr("`path_column` has no effect"));
+  EXPECT_THAT(refusal([&] { open({"tree"}, {.root = "."}); }), HasSubstr("`root` has no effect"));
+  EXPECT_THAT(refusal([&] { open({"tree"}, {.labels = folder_ / "l.txt", .label_pattern = "a"}); }), HasSubstr("choose one"));
 }
 
 TEST_F(Sources, AccentsFromMacOsAreTheSameLetters) {

@@ -31,6 +31,15 @@ TEST(Csv, ReadsFilesAsPeopleSaveThem) {
   }
 }
 
+TEST(Csv, ASeparatorInsideEveryLabelIsNoSeparator) {
+  for (const std::string label : {"\"mammal;cat\"", "mammal;cat", "\"a|b\""}) {
+    std::string text = "name,x\n";
+    for (int row = 0; row < 60; ++row) text += label + ",1\n";
+    EXPECT_THAT(CsvReader("t.csv", text).header(), testing::ElementsAre("name", "x")) << label;
+  }
+  EXPECT_THAT(CsvReader("t.csv", "1,\"a;b\"\n2,\"a;c\"\n").header(), testing::ElementsAre("1", "a;b"));
+}
+
 TEST(Csv, NamesTheLineAndColumnOfAFault) {
   EXPECT_EQ(csv_refusal("name,x\n\"a\nb\",1\n\nc,\n"), "t.csv, line 5, column 2 ('x'): the cell is empty");
   EXPECT_THAT(csv_refusal("name,x\na,NaN\n"), HasSubstr("line 2, column 2 ('x'): 'NaN' is not a number"));

@@ -15,23 +15,6 @@ std::string table_refusal(const std::string& text, const TableOptions& options =
   return refusal([&] { table_from(text, options); });
 }
 
-TEST(Table, LabelsFromAnotherFileAreJoinedByItsIds) {
-  const ScratchFolder folder;
-  const auto labels = [&](const std::string& table, const std::string& file) {
-    write_file(folder / "labels.csv", file);
-    return table_from(table, {.labels = folder / "labels.csv"}).labels;
-  };
-  const std::vector<std::string> expected{"x", "y", "z"};
-  EXPECT_EQ(labels("id,v\na,1\nb,2\nc,3\n", "id,label\nc,z\na,x\nb,y\n"), expected);
-  EXPECT_EQ(labels("id,v\n0,1\n1,2\n2,3\n", "id,label\n2,z\n0,x\n1,y\n"), expected);
-  EXPECT_EQ(labels(",v\n7,1\n3,2\n5,3\n", ",label\n3,y\n5,z\n7,x\n"), expected);
-  EXPECT_EQ(labels("id,v\na,1\na,2\nc,3\n", "id,label\na,x\na,y\nc,z\n"), expected);
-  // An index that only counts the rows names nothing.
-  EXPECT_EQ(labels(",v\n0,1\n1,2\n2,3\n", "rank,file,label\n2,a.png,x\n0,b.png,y\n1,c.png,z\n"), expected);
-  EXPECT_THAT(refusal([&] { labels("id,v\na,1\nb,2\nc,3\n", "id,label\nc,z\na,x\nd,y\n"); }),
-              HasSubstr("fails for 'b'"));
-}
-
 TEST(Table, ReadsTheSameHoweverItWasSaved) {
   for (const std::string text :
        {"x,y,label\n1.5,2,a\n3,-4,b\n", "1.5,2,a\n3,-4,b\n", "1,5;2;a\n3;-4;b\n", "Title\n\n1.5,2,a\n3,-4,b\n",
@@ -60,8 +43,6 @@ TEST(Table, TakesColumnsByNameOrNumber) {
 
 TEST(Table, RefusesFaultsWithTheirPlace) {
   EXPECT_THAT(table_refusal("x,y,label\n1,2,a\n3,,b\n"), HasSubstr("line 3, column 2 ('y'): the cell is empty"));
-  EXPECT_THAT(table_refusal("x,y,label\n1,2,a\n3,4,\n5,6,b\n"),
-              HasSubstr("line 3, column 3 ('label'): the label is empty"));
   EXPECT_THAT(table_refusal("1,?,3,a\n3,4,5,b\n"), HasSubstr("line 1, column 2: '?' is not a number"));
   EXPECT_THAT(table_refusal("x,y\n1,2.5\n3,4.5\n"), HasSubstr("'2.5' is no label"));
   EXPECT_THAT(table_refusal("x,y\n1,2\n3,4\n5,6\n"), HasSubstr("3 different values in 3 rows"));
@@ -69,8 +50,41 @@ TEST(Table, RefusesFaultsWithTheirPlace) {
   EXPECT_THAT(table_refusal("x,y\n1,a\n", {"class"}), HasSubstr("no column is named 'class'"));
 }
 
+TEST(Table, AMissingLabelIsNoClassUnlessItIsQuoted) {
+  EXPECT_THAT(table_from("x,label\n1,NA\n2,\"NA\"\n3,\n4,nan\n5,None\n").labels, testing::ElementsAre("", "NA", "", "", "None"));
+}
+
+TEST(Table, ColumnsThatCountOrNameTheRowsAreNoFeatures) {
+  const auto features = [](const std::string& heading, const std::function<std::string(int)>& cell) {
+    std::string text = heading + ",x,kind\n";
+    for (int row = 0; row < 12; ++row) text += fmt::format("{},0.5,{}\n", cell(row), row / 6);
+    return table_from(text).columns.size();
+  };
+  EXPECT_EQ(features("anything", [](int row) { return std::to_string(100 + row * 5 % 12); }), 1);
+  EXPECT_EQ(features("sample_id", [](int row) { return std::to_string(row * row); }), 1);
+  EXPECT_EQ(features("ImageNumber", [](int row) { return std::to_string(row / 3); }), 1);
+  EXPECT_EQ(features("PassengerId", [](int row) { return fmt::format("S{}", row); }), 1);
+  EXPECT_EQ(features("area", [](int row) { return std::to_string(row * row); }), 2);
+  EXPECT_EQ(features("index", [](int row) { return fmt::format("{}.0", row); }), 2);
+  EXPECT_THAT(table_from("x,class_id\n0.5,1\n0.5,1\n0.5,2\n").labels, testing::ElementsAre("1", "1", "2"));
+}
+
+TEST(Table, FindsLabelsAndGroupsByTheirHeadings) {
+  EXPECT_THAT(table_from("# label,x\n1.000000000000000000e+00,0.5\n").labels, testing::ElementsAre("1"));
+  EXPECT_THAT(table_from("class,x\n1,5\n").labels, testing::ElementsAre("1"));
+  EXPECT_THAT(table_from("class,x,kind\n1,5,a\n").labels, testing::ElementsAre("a"));
+  EXPECT_THAT(table_from("group,x,kind\np,5,a\n").groups, testing::ElementsAre("p"));
+  EXPECT_THAT(table_from("x,group\n5,a\n").labels, testing::ElementsAre("a"));
+}
+
+TEST(Table, SaysWhatOtherKindOfTableItIs) {
+  EXPECT_THAT(table_refusal("a\tb\tkind\nc\tc\td\n\t\tclass\n1\t2\tk\n"), HasSubstr("header has several rows"));
+  EXPECT_THAT(table_refusal("label,embedding\n0,\"[1, 2]\"\n"), HasSubstr("lists in a cell"));
+  EXPECT_THAT(table_refusal("file,w,h,label\na.png,3,4,x\n"), HasSubstr("`path_column` 1 reads these images"));
+}
+
 TEST(Table, ReadsBackWhatItWrites) {
-  const NumberTable table{{"x", "y"}, {0.1 + 0.2, -1e-300, 3, 4}, {"=a", "b,c"}};
+  const NumberTable table{{"x", "y"}, {0.1 + 0.2, -1e-300, 3, 4, 5, 6}, {"=a", "b,c", "NA"}};
   const NumberTable again = table_from(table_csv(table));
   EXPECT_EQ(again.values, table.values);
   EXPECT_EQ(again.labels, table.labels);

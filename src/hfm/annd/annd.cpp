@@ -41,6 +41,19 @@ Classes classes_at(const Points& points, const std::vector<size_t>& indices) {
   return classes;
 }
 
+/// The group of each point, numbered; empty if no two points share one.
+std::vector<int> groups_at(const Context& context, const Points& points, const std::vector<size_t>& indices) {
+  Classes groups = classes_of(indices.size(), [&](size_t place) { return points.source().group(indices[place]); });
+  const size_t grouped = indices.size() - size_t(std::ranges::count(groups.of_item, -1));
+  if (grouped == groups.names.size()) return {};
+  if (groups.names.size() == 1 && grouped == indices.size()) {
+    refuse("{}: all points are of one group ('{:.60}'), so none has a neighbour", points.name(), groups.names[0]);
+  }
+  context.describe_input("groups", fmt::format("{} points are in {}, and a point's own group is left out of its neighbours.",
+                                               grouped, counted(groups.names.size(), "group")));
+  return std::move(groups.of_item);
+}
+
 /// A class of one point is allowed, but among larger ones it is often a misspelt label.
 void note_lone_labels(const Context& context, const Points& points, const AnndResult& result) {
   std::vector<std::string> lone;
@@ -144,6 +157,7 @@ AnndResult measure_annd(const Context& context, const Points& points, const Annd
   const AnndSettings& settings = options.settings;
   if (settings.sample == 1) refuse("a sample of one point has no interval; take at least 2");
   if (points.dimensions() == 0) refuse("{}: the points have no features", points.name());
+  refuse_parts_as_classes(points.source());
   const std::vector<size_t> labelled = labelled_indices(points);
   Classes classes = classes_at(points, labelled);
 
@@ -179,7 +193,8 @@ AnndResult measure_annd(const Context& context, const Points& points, const Annd
   if (result.neighbours < result.points) result.kind = AnndResult::Kind::bounded;
   if (sampled) result.kind = AnndResult::Kind::sampled;
 
-  NeighbourScan scan(team.group, *share, census, labels, points.dimensions(), result.neighbours, options.details);
+  const std::vector<int> groups = groups_at(context, points, share->indices());
+  NeighbourScan scan(team.group, *share, census, labels, groups, points.dimensions(), result.neighbours, options.details);
   const ScanTotals totals = scan_queries(context, scan, places,
                                          {.title = "ranking neighbours",
                                           .team_size = team_size,

@@ -1,6 +1,7 @@
 #include "hfm/annd/scan.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -9,6 +10,8 @@
 
 namespace hfm {
 namespace {
+
+constexpr double kBeyondAll = 1e300;
 
 template <class T>
 std::string_view bytes_of_all(const std::vector<T>& items) {
@@ -37,11 +40,12 @@ void for_each_query(size_t count, const Work& work) {
 }  // namespace
 
 NeighbourScan::NeighbourScan(const Group& team, const PointShare& share, const Census& census,
-                             const std::vector<int64_t>& labels, size_t dimensions, size_t neighbours, bool details)
+                             const std::vector<int64_t>& labels, const std::vector<int>& groups, size_t dimensions, size_t neighbours, bool details)
     : team_(team),
       share_(share),
       census_(census),
       labels_(labels),
+ groups_(groups),
       neighbours_(neighbours),
       details_(details),
       rows_{nullptr, share.space().element(), 0, dimensions} {}
@@ -76,11 +80,23 @@ void NeighbourScan::start(std::span<const size_t> places) {
   });
 }
 
+/// They stay in the set, so the closed form holds as it is; they decide only where no other point is a node.
+void NeighbourScan::put_own_group_last(size_t place, size_t first, std::span<const double> distances, double* out) const {
+  const int group = groups_[place];
+  for (size_t i = 0; i < distances.size(); ++i) out[i] = groups_[first + i] == group ? kBeyondAll : distances[i];
+  if (place >= first && place < first + distances.size()) out[place - first] = distances[place - first];
+}
+
 void NeighbourScan::take(const Tile& tile, size_t first_place) {
   const size_t first = first_place + tile.columns.begin;
   const int64_t* labels = &labels_[first];
+  std::array<double, Tile::kMostColumns> moved;
   for (size_t query = tile.rows.begin; query < tile.rows.end; ++query) {
-    const std::span distances(tile.row(query), tile.columns.size());
+    std::span<const double> distances(tile.row(query), tile.columns.size());
+    if (!groups_.empty() && groups_[results_[query].place] >= 0) {
+      put_own_group_last(results_[query].place, first, distances, moved.data());
+      distances = {moved.data(), distances.size()};
+    }
     lists_[std::min(query + 4, tile.rows.end - 1)].prefetch();
     lists_[query].offer(distances, labels);
     if (!details_) continue;

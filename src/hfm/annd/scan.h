@@ -26,10 +26,10 @@ struct ScanTotals {
 /// Ranks all points from a batch of queries at a time. Each rank takes the queries that it holds.
 class NeighbourScan {
  public:
-  /// `labels` has the class of each place. With `details`, it finds the confusion and the nearest point of another
-  /// class.
-  NeighbourScan(const Group& team, const PointShare& share, const Census& census, const std::vector<int64_t>& labels,
-                size_t dimensions, size_t neighbours, bool details);
+  /// `labels` has the class of each place, and `groups` is empty or has its group, with −1 for none. With `details`,
+  /// it finds the confusion and the nearest point of another class.
+  NeighbourScan(const Group& team, const PointShare& share, const Census& census, const std::vector<int64_t>& labels, const std::vector<int>& groups,
+ size_t dimensions, size_t neighbours, bool details);
 
   /// How many of `queries` a batch should hold: as many as fit a bounded memory. It does not depend on the ranks.
   size_t batch_size(size_t queries) const;
@@ -43,6 +43,7 @@ class NeighbourScan {
 
  private:
   void start(std::span<const size_t> places);
+  void put_own_group_last(size_t place, size_t first, std::span<const double> distances, double* out) const;
   void take(const Tile& tile, size_t first_place);
   void finish(ScanTotals& totals);
 
@@ -50,6 +51,7 @@ class NeighbourScan {
   const PointShare& share_;
   const Census& census_;
   const std::vector<int64_t>& labels_;
+  const std::vector<int>& groups_;
   size_t neighbours_;
   bool details_;
   Rows rows_;

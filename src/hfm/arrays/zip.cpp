@@ -101,8 +101,7 @@ bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::str
   return number_at(header, 26, 2) == name.size() && header.ends_with(name);
 }
 
-void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::function<void(std::string_view)>& take) {
-  constexpr uint64_t kCachedBytes = 1 << 18;
+uint64_t zip_member_start(const ByteRange& zip, const ZipMember& member) {
   constexpr uint64_t kBestDeflateRatio = 1032;
   if (member.method == ZipMember::kEncrypted) refuse("the member is encrypted");
   if (member.method != ZipMember::kStored && member.method != ZipMember::kDeflated) {
@@ -114,7 +113,13 @@ void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::f
       stored ? member.size == member.packed_size
              : member.size / kBestDeflateRatio <= member.packed_size && member.packed_size / 2 <= member.size + 1024;
   if (!header.starts_with(kZipLocal) || !sizes_agree || member.packed_size > zip.size) refuse("the member is damaged");
-  const uint64_t start = member.offset + kZipLocalBytes + number_at(header, 26, 2) + number_at(header, 28, 2);
+  return member.offset + kZipLocalBytes + number_at(header, 26, 2) + number_at(header, 28, 2);
+}
+
+void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::function<void(std::string_view)>& take) {
+  constexpr uint64_t kCachedBytes = 1 << 18;
+  const uint64_t start = zip_member_start(zip, member);
+  const bool stored = member.method == ZipMember::kStored;
   Buffer<char> part(stored ? std::min(member.size, kCachedBytes) : member.size);
   uint32_t checksum = 0;
   for (uint64_t done = 0; done < member.size; done += part.size()) {

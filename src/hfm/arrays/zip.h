@@ -28,7 +28,9 @@ bool looks_like_zip(std::string_view head);
 void list_zip(const ByteRange& zip, const std::function<void(std::string_view name, const ZipMember&)>& visit);
 /// Whether the member's own header has this name too. No checksum covers names.
 bool zip_member_is_named(const ByteRange& zip, const ZipMember& member, std::string_view name);
-/// Refuses a member that is damaged, encrypted, or packed by another method than deflate.
+/// Where its packed bytes begin. Refuses a member that is damaged, encrypted, or packed by another method than deflate.
+uint64_t zip_member_start(const ByteRange& zip, const ZipMember& member);
+/// Refuses the same, and a wrong checksum.
 std::string read_zip_member(const ByteRange& zip, const ZipMember& member);
 /// The same in parts, of which the first holds any header. The checksum is tested after the last.
 void read_zip_member(const ByteRange& zip, const ZipMember& member, const std::function<void(std::string_view)>& take);

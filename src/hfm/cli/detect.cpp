@@ -77,7 +77,7 @@ Reply detect_command(const Invocation& invocation) {
   const SharedSource source = open_source(context, invocation.source_options());
   if (invocation.has("--truth")) options.truth = read_boxes(context, invocation.text("--truth"), *source);
   if (invocation.has("--attention"))
-    options.attention = open_source(context, {.paths = {invocation.text("--attention")}});
+    options.attention = open_source(context, {.paths = {invocation.text("--attention")}, .uses_labels = false});
 
   const Destination curve = invocation.destination("--curve");
   Provenance provenance{"detect --curve"};

@@ -21,6 +21,7 @@ class ArrayRows : public Source {
   std::string id(size_t index) const final { return rows_.ids.empty() ? std::to_string(index) : rows_.ids[index]; }
   std::string label(size_t index) const final { return rows_.labels.empty() ? "" : rows_.labels[index]; }
   std::string group(size_t index) const final { return rows_.groups.empty() ? "" : rows_.groups[index]; }
+  bool labels_are_folders() const final { return rows_.labels_are_folders; }
   std::string fingerprint() const final;
   double max_unreadable() const final { return rows_.max_unreadable; }
 

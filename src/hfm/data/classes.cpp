@@ -36,20 +36,20 @@ void refuse_parts_as_classes(const Source& source) {
   const std::regex part(
       "(?:.*[-_ ])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev|eval)(?:[-_ ]?(?:set|data|images))?",
       std::regex::icase);
+  const std::vector<std::string> labels = classes_of(source).names;
   std::vector<std::string> parts;
   std::set<std::pair<bool, bool>> kinds;  // "valid" and "not_valid" are of one kind, and so are classes.
-  for (size_t index = 0; index < source.size(); ++index) {
-    const std::string label = source.label(index);
-    if (label.empty() || std::ranges::count(parts, label) > 0) continue;
+  for (const std::string& label : labels) {
     std::smatch found;
-    if (!std::regex_match(label, found, part)) return;
+    if (!std::regex_match(label, found, part)) continue;
     kinds.emplace(found[1].matched, found[2].matched);
     parts.push_back(label);
   }
-  if (kinds.size() < 2) return;
+  // A folder of samples or masks may lie beside the parts, and a train may be one class of many.
+  if (kinds.size() < 2 || 2 * parts.size() < labels.size()) return;
   refuse(
-      "{}: its folders {} are parts of a data set, not classes; name the one to learn from, or take the labels "
-      "from the paths with a label pattern",
+      "{}: its folders {} are parts of a data set, not classes; name one of them, or take the labels "
+      "from the paths with `label_pattern`",
       source.name(), joined(parts, ", "));
 }
 

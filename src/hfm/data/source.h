@@ -72,7 +72,7 @@ class Source {
   virtual std::string label(size_t index) const = 0;
   /// Images with the same group belong together. Empty for one that stands alone.
   virtual std::string group(size_t /*index*/) const { return ""; }
-  /// Whether the labels are only folder names, which need not be classes.
+  /// Whether the labels are only folder names, or a list's only other column, which need not be classes.
   virtual bool labels_are_folders() const { return false; }
   /// Changes whenever the images, their order, ids or labels do. The same on every rank.
   virtual std::string fingerprint() const = 0;
@@ -109,6 +109,7 @@ struct RowFacts {
   /// Changes whenever the values do. If it is empty, they are read to make one when it is needed.
   std::string stamp;
   double max_unreadable = 0;
+  bool labels_are_folders = false;
 };
 
 /// Images that are already in memory. Their ids are the row numbers; `labels` is empty, or has one for each.

@@ -76,7 +76,7 @@ SharedSource table_vectors(std::string name, NumberTable table) {
     std::memcpy(out, reinterpret_cast<const char*>(values->data()) + offset, count);
   };
   return array_vectors({std::move(name), layout, {values->size() * sizeof(double), fetch}},
-                       {.labels = std::move(table.labels), .ids = std::move(table.ids)},
+                       {.labels = std::move(table.labels), .groups = std::move(table.groups), .ids = std::move(table.ids)},
                        {.columns = table.has_header ? std::move(table.columns) : std::vector<std::string>()});
 }
 

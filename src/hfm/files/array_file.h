@@ -5,12 +5,14 @@
 
 namespace hfm {
 
-/// Whether a file, plain or gzip, begins as a `.npy` or IDX file does. False for a folder, or a path that does not
-/// exist.
+/// Whether the path is that of a `.npz` file, or of a file, plain or packed, that begins as `.npy` or IDX does.
 bool is_array_file(const Path& path);
 
-/// A `.npy` or IDX file, plain or gzip. Nothing is mapped or kept in memory. Refuses a file that is no array, or is
+enum class ArrayUse { items, labels };
+
+/// A `.npy` or IDX file, plain or packed, or a member of a `.npz` file, named as in set.npz:x_train. It needs no name if
+/// it alone has the shape for its `use`. Nothing is mapped or kept in memory. Refuses a file that is no array, or is
 /// shorter than its header says.
-ArrayReader open_array(const Path& path);
+ArrayReader open_array(const Path& path, ArrayUse use = ArrayUse::items);
 
 }  // namespace hfm

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -42,14 +43,15 @@ size_t read_plain(const InputFile& file, uint64_t offset, void* out, size_t coun
 /// A place in a gzip file from which unpacking can go on.
 class GzipCursor {
  public:
-  explicit GzipCursor(const InputFile& file) : file_(file) {
-    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  /// With a `checksum`, the stream is bare.
+  GzipCursor(const InputFile& file, uint64_t start, std::optional<uint32_t> checksum) : file_(file), fetched_(start), expected_(checksum) {
+    if (inflateInit2(&stream_, checksum ? -MAX_WBITS : MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   }
   GzipCursor(const GzipCursor& other)
       : file_(other.file_),
         fetched_(other.fetched_ - other.stream_.avail_in),
         position_(other.position_),
-        ended_(other.ended_) {
+        ended_(other.ended_), expected_(other.expected_), checksum_(other.checksum_) {
     if (inflateCopy(&stream_, &other.stream_) != Z_OK) throw std::bad_alloc();
     stream_.avail_in = 0;
   }
@@ -67,12 +69,14 @@ class GzipCursor {
       const int status = inflate(&stream_, Z_NO_FLUSH);
       if (status == Z_STREAM_END) {
         // Parallel compressors write one stream after another.
-        ended_ = !gzip_begins_at(file_, fetched_ - stream_.avail_in);
+        ended_ = expected_ || !gzip_begins_at(file_, fetched_ - stream_.avail_in);
         inflateReset(&stream_);
       } else if (status != Z_OK) {
-        refuse("{}: the gzip data is damaged", file_.path().string());
+        refuse("{}: the packed data is damaged", file_.path().string());
       }
     }
+    if (expected_) checksum_ = uint32_t(crc32(checksum_, static_cast<Bytef*>(out), count - stream_.avail_out));
+    if (expected_ && ended_ && checksum_ != *expected_) refuse("{}: its checksum is wrong", file_.path().string());
     position_ += count - stream_.avail_out;
     return count - stream_.avail_out;
   }
@@ -91,13 +95,15 @@ class GzipCursor {
   std::vector<Bytef> input_;
   uint64_t fetched_ = 0, position_ = 0;
   bool ended_ = false;
+  std::optional<uint32_t> expected_;
+  uint32_t checksum_ = 0;
 };
 
 }  // namespace
 
 class ByteFile::Gzip {
  public:
-  explicit Gzip(const InputFile& file) { marks_.push_back(std::make_unique<GzipCursor>(file)); }
+  explicit Gzip(const GzipCursor& start) { marks_.push_back(std::make_unique<GzipCursor>(start)); }
 
   size_t read(uint64_t offset, char* out, size_t count) {
     Cursor cursor = take_nearest(offset);
@@ -220,9 +226,12 @@ class ByteFile::Spool {
 };
 
 ByteFile::ByteFile(Path path) : file_(std::move(path)) {
-  if (gzip_begins_at(file_, 0)) gzip_ = std::make_unique<Gzip>(file_);
+  if (gzip_begins_at(file_, 0)) gzip_ = std::make_unique<Gzip>(GzipCursor(file_, 0, std::nullopt));
   if (is_bzip2_xz_or_zstd(file_)) spool_ = std::make_unique<Spool>(file_);
 }
+
+ByteFile::ByteFile(Path path, uint64_t offset, uint32_t checksum)
+    : file_(std::move(path)), gzip_(std::make_unique<Gzip>(GzipCursor(file_, offset, checksum))) {}
 
 ByteFile::~ByteFile() = default;
 

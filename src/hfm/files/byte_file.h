@@ -16,6 +16,8 @@ namespace hfm {
 class ByteFile {
  public:
   explicit ByteFile(Path path);
+  /// Reads as the deflate stream at `offset`, which is a member of a zip file.
+  ByteFile(Path path, uint64_t offset, uint32_t checksum);
   ~ByteFile();
   ByteFile(const ByteFile&) = delete;
   ByteFile& operator=(const ByteFile&) = delete;

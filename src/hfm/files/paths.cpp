@@ -56,7 +56,7 @@ void expand_glob(const std::string& pattern, std::vector<std::string>& paths) {
 void expand_pattern(const std::string& pattern, std::vector<std::string>& paths) {
   if (paths.size() >= kMostPaths) refuse("{}: is past the limit of {} paths", pattern, kMostPaths);
   std::error_code error;
-  if (std::filesystem::exists(pattern, error)) return paths.push_back(pattern);
+  if (std::filesystem::exists(without_member(pattern), error)) return paths.push_back(pattern);
   if (error == std::errc::permission_denied) refuse("{}: {}", pattern, error.message());
   for (size_t close = pattern.find('}'); close != std::string::npos; close = pattern.find('}', close + 1)) {
     const size_t open = pattern.rfind('{', close);
@@ -85,6 +85,12 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
     if (seen.insert((std::filesystem::absolute(path) / "").lexically_normal()).second) paths.push_back(std::move(path));
   }
   return paths;
+}
+
+std::string without_member(const std::string& path) {
+  constexpr std::string_view kMark = ".npz:";
+  const size_t mark = lower_case(path).rfind(kMark);
+  return mark == std::string::npos ? path : path.substr(0, mark + kMark.size() - 1);
 }
 
 bool is_hidden(std::string_view path) {

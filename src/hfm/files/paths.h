@@ -12,6 +12,9 @@ namespace hfm {
 /// path that is named twice counts once. Refuses a path that is missing and a pattern that matches nothing.
 std::vector<std::string> expand_paths(const std::vector<std::string>& patterns);
 
+/// The file of a path that may name a member, as set.npz:x_train does.
+std::string without_member(const std::string& path);
+
 /// Whether the file, or a folder above it, is hidden or belongs to an operating system.
 bool is_hidden(std::string_view path);
 

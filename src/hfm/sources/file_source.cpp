@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <list>
 #include <optional>
-#include <regex>
 #include <utility>
 
 #include "hfm/base/digest.h"
@@ -12,7 +11,9 @@
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/sources/file_source.h"
+#include "hfm/sources/id_pattern.h"
 #include "hfm/sources/shard.h"
+#include "hfm/sources/used_options.h"
 #include "hfm/tables/label_files.h"
 
 namespace hfm {
@@ -23,32 +24,11 @@ std::string id_of_entry(const Shard& shard, const Entry& entry) {
   return shard.id_prefix + entry.name + (entry.page > 1 ? fmt::format("#{}", entry.page) : "");
 }
 
-/// Takes a label or a group from an id.
-class IdPattern {
- public:
-  IdPattern(std::string_view option, const std::string& pattern) : given_(!pattern.empty()) {
-    try {
-      if (given_) regex_.assign(pattern, std::regex::optimize);
-    } catch (const std::regex_error& error) {
-      refuse("{} '{}' is not a regular expression: {}", option, pattern, error.what());
-    }
-  }
-
-  void apply(const std::string& id, std::string& field) const {
-    std::smatch match;
-    if (given_) field = std::regex_search(id, match, regex_) ? match.str(regex_.mark_count() > 0 ? 1 : 0) : "";
-  }
-
- private:
-  bool given_;
-  std::regex regex_;
-};
-
 /// Ranks list the archives and apply the patterns, each for its share of the shards, and then tell the others.
 void complete_shards(const Context& context, std::vector<Shard>& shards, const SourceOptions& options) {
-  const IdPattern label("`label_pattern`", options.label_pattern);
-  const IdPattern burst("`group_pattern`", options.group_pattern);
-  const bool has_patterns = !options.label_pattern.empty() || !options.group_pattern.empty();
+  const IdPattern label("label", options.label_pattern);
+  const IdPattern burst("group", options.group_pattern);
+  const bool has_patterns = label || burst;
   const Range mine = context.group.share(shards.size());
   context.group.together([&] {
     parallel_for(mine.size(), [&](size_t i) {
@@ -118,12 +98,17 @@ class FileSource : public Source {
       refuse("{}: holds no images{}", name_, inner_archives > 0 ? ", only archives; unpack it first" : "");
     if (inner_archives > 0)
       context.note(fmt::format("{} archives inside {} are not opened", inner_archives, printable(name_)));
-    check_pattern(context, "`label_pattern`", options.label_pattern, &Entry::label);
-    check_pattern(context, "`group_pattern`", options.group_pattern, &Entry::group);
+    const bool is_list = shards_[0].is_list;
+    check_options_are_used(context, name_, options, {.label_column = is_list && options.label_pattern.empty(), .paths = is_list});
+    report_pattern(context, IdPattern("label", options.label_pattern), &Entry::label);
+    report_pattern(context, IdPattern("group", options.group_pattern), &Entry::group);
     if (!options.labels.empty()) {
-      labels_ =
-          read_labels(context, options.labels, size(), name_, options.label_column, [this](size_t i) { return id(i); });
+      take_labels(context, options.labels, {is_list ? "" : options.path_column, options.label_column});
+      if (!options.group_pattern.empty()) groups_.clear();
+    } else if (options.uses_labels && options.label_pattern.empty() && !is_list && !(label(0) + label(size() - 1)).empty()) {
+      context.describe_input("labels", by_folder_ ? "The labels are from the names of the folders." : "The labels are from the .cls members.");
     }
+    for (const std::string& group : groups_) digest_.add(group);
     for (const std::string& label : labels_) digest_.add(label);
   }
 
@@ -132,14 +117,14 @@ class FileSource : public Source {
   bool labels_are_folders() const override { return by_folder_; }
   std::string fingerprint() const override { return digest_.hex(); }
   double max_unreadable() const override { return max_unreadable_; }
-  std::string group(size_t index) const override { return find(index).entry.group; }
+  std::string group(size_t index) const override { return groups_.empty() || groups_[index].empty() ? find(index).entry.group : groups_[index]; }
 
   std::string id(size_t index) const final {
     const Found image = find(index);
     return id_of_entry(image.shard, image.entry);
   }
 
-  std::string label(size_t index) const override {
+  std::string label(size_t index) const final {
     if (!labels_.empty()) return labels_[index];
     const Found image = find(index);
     if (!by_folder_ || !image.shard.is_archive) return typed_label(image.entry.label);
@@ -187,15 +172,25 @@ class FileSource : public Source {
     return use(file.bytes(), image.entry);
   }
 
-  void check_pattern(const Context& context, std::string_view option, const std::string& pattern,
-                     std::string Entry::*field) const {
-    if (pattern.empty()) return;
+  void take_labels(const Context& context, const Path& file, const ColumnChoice& choice) {
+    ItemLabels read = read_labels(context, file, {name_, size(), [this](size_t i) { return id(i); }}, choice);
+    labels_ = std::move(read.labels);
+    groups_ = std::move(read.groups);
+    // A table that names a TIFF file labels all of its pages.
+    for (size_t i = 1; i < size() && !read.is_in_order; ++i) {
+      if (!labels_[i].empty() || labels_[i - 1].empty() || find(i).entry.page < 2) continue;
+      labels_[i] = labels_[i - 1];
+      if (!groups_.empty()) groups_[i] = groups_[i - 1];
+    }
+  }
+
+  void report_pattern(const Context& context, const IdPattern& pattern, std::string Entry::*field) const {
+    if (!pattern) return;
     size_t missed = 0;
     for (const Shard& shard : shards_) {
       shard.entries.for_each([&](const Entry& entry) { missed += (entry.*field).empty() ? 1 : 0; });
     }
-    if (missed == size()) refuse("{} '{}' matches no path in {}, such as {}", option, pattern, name_, id(0));
-    if (missed > 0) context.note(fmt::format("{} does not match {} of {} paths", option, missed, size()));
+    pattern.report(context, missed, size(), name_, id(0));
   }
 
   std::string name_;
@@ -204,7 +199,7 @@ class FileSource : public Source {
   std::vector<size_t> starts_{0};  ///< Each shard's first index, and then the size.
   bool by_folder_ = false;
   size_t wrapper_size_ = 0;
-  std::vector<std::string> labels_;
+  std::vector<std::string> labels_, groups_;  ///< From a file of labels.
   Digest digest_;
   mutable OpenArchives archives_;
 };

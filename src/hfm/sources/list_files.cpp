@@ -5,7 +5,7 @@
 #include "hfm/base/digest.h"
 #include "hfm/base/text.h"
 #include "hfm/codecs/decoders.h"
-#include "hfm/data/labels.h"
+#include "hfm/data/name_matcher.h"
 #include "hfm/files/array_file.h"
 #include "hfm/files/output_record.h"
 #include "hfm/files/paths.h"
@@ -13,8 +13,6 @@
 #include "hfm/image/read_limits.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/sources/shard.h"
-#include "hfm/tables/csv.h"
-#include "hfm/tables/label_files.h"
 #include "hfm/tables/path_list.h"
 
 namespace hfm {
@@ -129,30 +127,48 @@ void plan_folder(const std::string& path, bool one_of_several, const SourceOptio
   add_files(shards.back(), tree.images, options);
 }
 
+/// Whether most of a sample of a list's files are where it says.
+bool names_files_as_they_are(const Shard& shard, const Listing& named) {
+  const size_t sample = std::min<size_t>(named.size(), 20);
+  size_t found = 0;
+  std::error_code ignored;
+  for (size_t i = 0; i < sample; ++i) {
+    found += size_t{fs::is_regular_file(file_of(shard, named[i * named.size() / sample].name), ignored)};
+  }
+  return 2 * found >= sample;
+}
+
+/// Gives each name the file below `root` that it stands for. One that fits none stays, and will be unreadable.
+Listing matched_to_files(const Context& context, const Listing& named, const std::string& root) {
+  FolderWalk tree{.root = root};
+  tree.walk("");
+  std::vector<std::string> names;
+  named.for_each([&](Entry& entry) { names.push_back(std::move(entry.name)); });
+  const NameJoin join = NameMatcher(tree.images.size(), [&](size_t file) { return tree.images[file].name; }, root).join(names);
+  if (!join.conflict.empty()) refuse("{}; name the right folder with `root`", join.conflict);
+  if (join.items_named == 0) refuse("names no image in {}; its first name is '{}'", root, names[0]);
+  context.describe_input("source", fmt::format("The list's names are matched to the files in {}{}.", root,
+                                               join.loosest.empty() ? "" : " (" + join.loosest + ")"));
+  Listing matched;
+  named.for_each([&](Entry& entry) {
+    if (const size_t file = join.item_of_name[matched.size()]; file != kNoItem) entry.name = tree.images[file].name;
+    matched.add(entry);
+  });
+  return matched;
+}
+
 Shard list_from_table(const Context& context, const Path& path, const SourceOptions& options) {
-  CsvReader csv(path);
-  csv.note_if_not_utf8(context);
-  const std::optional<PathColumn> found = find_path_column(csv, options.path_column);
-  if (!found) {
-    refuse("{}: no column is named 'path'; name the column of image files with `path_column`. The header has: {:.200}",
-           csv.name(), joined(csv.header(), ", "));
-  }
-  const auto [paths, has_header] = *found;
-  const bool names_labels = !options.label_column.empty() && options.labels.empty();
-  const auto labels = names_labels ? csv.column(options.label_column) : csv.find_column("label");
-  const auto groups = csv.find_column("group");
-  csv.restart(has_header);
-  Listing named;
-  while (csv.next()) {
-    const Entry entry{csv.text(paths), labels ? typed_label(csv.text(*labels)) : "", groups ? csv.text(*groups) : ""};
-    if (entry.name.empty()) csv.reject(paths, "the path is empty");
-    if (labels && entry.label.size() > kMostNameBytes) {
-      csv.reject(*labels, fmt::format("the label is past the limit of {} bytes", kMostNameBytes));
-    }
-    named.add(entry);
-  }
   if (!options.root.empty() && !fs::is_directory(options.root)) refuse("`root` {}: no such folder", options.root);
-  Shard shard{.path = options.root.empty() ? path.parent_path().string() : options.root, .has_own_labels = true};
+  const bool takes_labels = options.labels.empty() && options.label_pattern.empty();
+  Shard shard{.path = options.root.empty() ? path.parent_path().string() : options.root, .is_list = true};
+  Listing named;
+  shard.has_own_labels = read_path_list(
+      context, path, {{options.path_column, takes_labels ? options.label_column : ""}, takes_labels},
+      [&](ListedPath row) { named.add({std::move(row.path), std::move(row.label), std::move(row.group)}); });
+  if (!names_files_as_they_are(shard, named)) {
+    if (options.root.empty()) context.note(fmt::format("{}: most of its files are not there; name their folder with `root`", path.string()));
+    if (!options.root.empty()) named = naming(path, [&] { return matched_to_files(context, named, options.root); });
+  }
   add_files(shard, named, options);
   return shard;
 }
@@ -186,7 +202,6 @@ PathKind kind_of_path(const std::string& path) {
   if (kind == NameKind::archive || (kind == NameKind::unknown && packed_tar)) return PathKind::archive;
   const std::string extension = extension_of(path);
   if (extension == "7z" || extension == "rar") return PathKind::archive;
-  if (extension == "npz") refuse("{}: .npz files are not read; save the images with numpy.save", path);
   return kind == NameKind::unknown && ArchiveFile::looks_like_one(ByteFile(path)) ? PathKind::archive : PathKind::other;
 }
 

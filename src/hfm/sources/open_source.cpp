@@ -1,5 +1,6 @@
 #include "hfm/sources/open_source.h"
 
+#include "hfm/data/source_summary.h"
 #include "hfm/data/vector_source.h"
 #include "hfm/files/array_file.h"
 #include "hfm/files/paths.h"
@@ -7,8 +8,9 @@
 #include "hfm/sources/vector_files.h"
 
 namespace hfm {
+namespace {
 
-SharedSource open_source(const Context& context, const SourceOptions& options) {
+SharedSource open_any_source(const Context& context, const SourceOptions& options) {
   std::vector<std::string> paths;
   context.group.on_root([&] { paths = expand_paths(options.paths); });
   std::string single = paths.size() == 1 ? paths[0] : "";
@@ -29,12 +31,23 @@ SharedSource open_source(const Context& context, const SourceOptions& options) {
   return source;
 }
 
+}  // namespace
+
+SharedSource open_source(const Context& context, const SourceOptions& options) {
+  if (!options.labels.empty() && !options.label_pattern.empty() && !options.shares_options) {
+    refuse("`labels` and `label_pattern` both give the labels; choose one");
+  }
+  SharedSource source = open_any_source(context, options);
+  describe_source(context, *source, options.uses_labels);
+  return source;
+}
+
 SharedSource choose_clutter(const Context& context, const std::string& value, ViewSettings& settings) {
   if (value.empty()) return nullptr;
   settings.clutter = value == "none"        ? ClutterKind::none
                      : value == "synthetic" ? ClutterKind::synthetic
                                             : ClutterKind::photographs;
-  return settings.clutter == ClutterKind::photographs ? open_source(context, {.paths = {value}}) : nullptr;
+  return settings.clutter == ClutterKind::photographs ? open_source(context, {.paths = {value}, .uses_labels = false}) : nullptr;
 }
 
 }  // namespace hfm

@@ -19,7 +19,7 @@ void check_image_bytes(uint64_t size) {
 
 Path file_of(const Shard& shard, const std::string& name) {
   const Path folder = shard.path;
-  if (!shard.has_own_labels) return folder / name;
+  if (!shard.is_list) return folder / name;
   // A list may come from another system than its files.
   std::string slashed = name;
   std::ranges::replace(slashed, '\\', '/');

@@ -17,7 +17,7 @@ namespace hfm {
 /// One folder, archive or list, or a run of single images.
 struct Shard {
   std::string path;  ///< The archive, or the folder that the names of files start from.
-  bool is_archive = false;
+  bool is_archive = false, is_list = false;
   std::string id_prefix;
   Listing entries;
   uint64_t stamp = 0;  ///< Changes with the images' files.
@@ -28,7 +28,7 @@ struct Shard {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& path& is_archive& id_prefix& entries& stamp& has_own_labels& wrapper& inner_archives;
+    archive& path& is_archive& is_list& id_prefix& entries& stamp& has_own_labels& wrapper& inner_archives;
   }
 };
 

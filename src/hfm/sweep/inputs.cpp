@@ -91,7 +91,7 @@ SourceOptions Inputs::source_options(const std::string& name) {
                         .root = option("root"),
                         .label_pattern = option("label_pattern"),
                         .group_pattern = option("group_pattern")};
-  options.fingerprint_content = true;
+  options.fingerprint_content = options.shares_options = true;
   std::istringstream ignored(option("ignore_columns"));
   for (std::string column; std::getline(ignored, column, ',');) options.ignored_columns.emplace_back(trimmed(column));
   if (const Assignment* share = find("max_unreadable")) {
@@ -122,6 +122,7 @@ SharedSource Inputs::images(const std::string& name) { return fetch_source(name,
 SharedSource Inputs::unlabelled_images(const std::string& name) {
   SourceOptions options = source_options(name);
   options.labels = options.label_pattern = options.group_pattern = "";
+  options.uses_labels = false;
   return fetch_source(name, options);
 }
 

@@ -1,14 +1,18 @@
 #include "hfm/tables/csv.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
 
 #include "hfm/base/error.h"
 #include "hfm/base/text.h"
+#include "hfm/data/file_names.h"
+#include "hfm/data/labels.h"
 #include "hfm/files/byte_file.h"
 #include "hfm/files/encodings.h"
+#include "hfm/image/read_limits.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
@@ -36,10 +40,17 @@ bool looks_like_formula(std::string_view text) {
   return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
 }
 
+/// As R, pandas, spreadsheets and databases write it. "None" is too often a class.
+bool marks_missing_value(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kMarks{"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "\\N"};
+  return std::ranges::find(kMarks, text) != kMarks.end();
+}
+
 std::string csv_cell(std::string_view text) {
   const bool is_number = text.find_first_not_of("0123456789+-.eE") == std::string_view::npos && parse_number(text);
   std::string cell = looks_like_formula(text) && !is_number ? "'" : "";
-  if (text.find_first_of(",;|\t\"\r\n") == std::string_view::npos && trimmed(text) == text) return cell.append(text);
+  const bool is_plain = text.find_first_of(",;|\t\"\r\n") == std::string_view::npos && trimmed(text) == text;
+  if (is_plain && (!marks_missing_value(text) || parse_number(text))) return cell.append(text);
   cell.insert(0, 1, '"');
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
   return cell + '"';
@@ -95,6 +106,7 @@ bool CsvReader::read_row(Place& place, char separator, Row& row) const {
   row.used = 0;
   while (row.used == 0 && at < bytes_.size()) {
     row.count = 0;
+    row.quoted.clear();
     row.line = place.line;
     // The string's closing zero ends the last row.
     for (char end = separator; end == separator; ++at) {
@@ -102,10 +114,15 @@ bool CsvReader::read_row(Place& place, char separator, Row& row) const {
       std::string& cell = row.cells[row.count++];
       cell.clear();
       while (bytes_[at] == ' ') ++at;
-      if (bytes_[at] == '"' && !read_quoted(place, cell)) row.open_quote = true;
+      const bool quoted = bytes_[at] == '"';
+      row.quoted.push_back(quoted);
+      if (quoted && !read_quoted(place, cell)) row.open_quote = true;
       const size_t start = at;
       while ((end = bytes_[at]) != separator && end != '\n' && end != '\r' && end != 0) ++at;
-      cell += trimmed(std::string_view(bytes_).substr(start, at - start));
+      const std::string_view bare = trimmed(std::string_view(bytes_).substr(start, at - start));
+      if (quoted && !bare.empty() && bytes_[start] == ' ') cell += ' ';
+      cell += bare;
+      row.stray_quote |= !bare.empty() && (quoted || bare.back() == '"');
       if (cell.starts_with('\'') && looks_like_formula(cell)) cell.erase(0, 1);
       if (!cell.empty()) row.used = row.count;
       if (end == '\r' && bytes_[at + 1] == '\n') ++at;
@@ -131,12 +148,15 @@ void CsvReader::choose_separator() {
     return;
   }
   // The separator cuts most rows into equally many cells. So can a decimal comma, so a later one must do clearly
-  // better.
+  // better. One that lies inside labels misses the header, or cuts their quotes apart.
   double best = 0;
   for (const char separator : kCsvSeparators) {
-    const auto [width, rows] = most_frequent(first_rows(separator), &Row::count);
-    if (width < 2 || double(rows) <= 1.2 * best) continue;
-    best = double(rows);
+    const std::vector<Row> rows = first_rows(separator);
+    const auto [width, alike] = most_frequent(rows, &Row::count);
+    const bool cuts_quotes = std::ranges::any_of(rows, &Row::stray_quote);
+    const double score = double(alike) * (alike == rows.size() ? 1.25 : 1) * (cuts_quotes ? 0.75 : 1);
+    if (width < 2 || score <= 1.2 * best) continue;
+    best = score;
     separator_ = separator;
   }
 }
@@ -146,7 +166,10 @@ void CsvReader::find_header() {
   if (rows.empty()) refuse("{}: the file is empty", name_);
   const size_t usual_count = most_frequent(rows, &Row::count).first;
   const size_t usual_used = most_frequent(rows, &Row::used).first;
-  const auto is_short = [&](const Row& row) { return row.used < usual_used || (row.count == 1 && usual_count > 1); };
+  const auto is_short = [&](const Row& row) {
+    const bool is_unlabelled_image = row.count > 1 && kind_of_name(row.cells[0]) == NameKind::image;
+    return (row.used < usual_used && !is_unlabelled_image) || (row.count == 1 && usual_count > 1);
+  };
   const auto is_words = [](const Row& row) {
     return std::ranges::none_of(row.cells, [](const std::string& cell) { return cell_number(cell).has_value(); });
   };
@@ -161,6 +184,7 @@ void CsvReader::find_header() {
   for (auto title = rows.begin(); title != first; ++title) read_row(top_, separator_, row_);
   header_ = first->cells;
   header_.resize(std::max(first->used, std::min(first->count, usual_used)));
+  if (header_.size() > 1 || lower_case(header_[0]) == "# label") header_[0].erase(0, header_[0].starts_with("# ") ? 2 : 0);  // NumPy's header.
 }
 
 std::optional<size_t> CsvReader::find_column(std::string_view name) const {
@@ -209,6 +233,16 @@ bool CsvReader::next() {
   row_.cells.resize(row_.used);
   row_.cells.resize(header_.size());
   return true;
+}
+
+std::string CsvReader::label(size_t column) const {
+  if (text(column).size() > kMostNameBytes) {
+    reject(column, fmt::format("the label is past the limit of {} bytes", kMostNameBytes));
+  }
+  std::string cell = text(column);
+  if (marks_missing_value(cell) && !row_.quoted[column]) return "";
+  if (separator_ != ',' && cell.ends_with(",0") && cell_number(cell)) cell.resize(cell.size() - 2);
+  return typed_label(std::move(cell));
 }
 
 bool CsvReader::marks_decimals(char mark, size_t column) const {

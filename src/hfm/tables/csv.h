@@ -46,6 +46,8 @@ class CsvReader {
   size_t line() const { return row_.line; }
   /// Empty where the row ends early. Spaces around a cell are dropped, unless they stand inside quotes.
   const std::string& text(size_t column) const { return row_.cells[column]; }
+  /// The cell as a label. Empty for the marks of a missing value, such as NA, unless they stand inside quotes.
+  std::string label(size_t column) const;
   /// A finite number, with a decimal point or comma. Refuses anything else, and what could be read in two ways.
   double number(size_t column);
   /// Refuses the file, naming this line and the column.
@@ -55,8 +57,9 @@ class CsvReader {
   struct Row {
     std::vector<std::string> cells;  ///< Kept from row to row; those from `count` on are stale.
     size_t count = 0, used = 0;      ///< All cells, and those up to the last that is not empty.
+    std::vector<bool> quoted;
     size_t line = 0;
-    bool open_quote = false;
+    bool open_quote = false, stray_quote = false;
   };
   struct Place {
     size_t offset = 0, line = 1;

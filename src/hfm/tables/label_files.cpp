@@ -1,17 +1,18 @@
 #include "hfm/tables/label_files.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "hfm/base/text.h"
 #include "hfm/data/labels.h"
 #include "hfm/files/array_file.h"
-#include "hfm/files/paths.h"
 #include "hfm/image/read_limits.h"
-#include "hfm/tables/csv.h"
+#include "hfm/tables/label_join.h"
 
 namespace hfm {
 namespace {
@@ -29,11 +30,12 @@ std::string label_of_text(std::string_view item, char kind) {
   for (size_t at = 0; kind == 'U' && at < item.size(); at += 4) {
     const uint64_t code = number_at(item, at, 4);
     if (code > 0x10ffff) refuse("a label is not Unicode text");
-    const size_t more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += char(uint8_t("\x00\xc0\xe0\xf0"[more]) | code >> (6 * more));
-    for (size_t i = more; i-- > 0;) text += char(0x80 | (code >> (6 * i) & 0x3f));
+    std::array<utf8proc_uint8_t, 4> letter{};
+    text += as_bytes(letter.data(), size_t(utf8proc_encode_char(int32_t(code), letter.data())));
   }
-  return std::string(trimmed(text.substr(0, text.find('\0'))));
+  text = typed_label(text.substr(0, text.find('\0')));
+  if (text.size() > kMostNameBytes) refuse("a label is past the limit of {} bytes", kMostNameBytes);
+  return text == "nan" ? "" : text;  // What astype(str) makes of a missing value.
 }
 
 std::string label_of_one_hot(const std::vector<double>& row) {
@@ -73,147 +75,83 @@ std::vector<std::string> labels_in_array(const ArrayReader& file) {
   return labels;
 }
 
-std::optional<size_t> named_label_column(const CsvReader& csv, const std::string& column) {
-  if (!column.empty()) return csv.column(column);
-  for (const char* name : {"label", "labels", "class", "target", "category", "# label"}) {
-    if (const auto found = csv.find_column(name)) return found;
-  }
-  const bool has_pandas_index = csv.header().size() == 2 && csv.header()[0].empty();
-  if (has_pandas_index) return 1;
-  if (csv.header().size() > 1) return csv.column("label");
-  return std::nullopt;
+void require_count(size_t count, const ItemsToLabel& items) {
+  if (count != items.count) refuse("has {} labels, but {} has {} rows", count, items.source, items.count);
 }
 
-std::vector<std::string> cells_of_column(CsvReader& csv, size_t column) {
-  std::vector<std::string> cells;
-  for (csv.restart(); csv.next();) cells.push_back(with_accents(csv.text(column)));
-  return cells;
-}
-
-/// How a column of names fits the rows.
-struct LabelJoin {
-  std::vector<std::string> labels;
-  size_t named = 0;                 ///< The rows that it names at all.
-  std::optional<std::string> miss;  ///< The first id that gets no label of its own.
-};
-
-/// A name is a row's id, its file name, or that without its extension.
-LabelJoin joined_labels(const std::vector<std::string>& names, const std::vector<std::string>& labels, size_t rows,
-                        const IdOf& id_of) {
-  // Ids may repeat where both files have them in one order.
-  size_t in_step = 0;
-  while (names.size() == rows && in_step < rows && names[in_step] == with_accents(id_of(in_step))) ++in_step;
-  if (in_step == rows) return {labels, rows, std::nullopt};
-
-  // Null once it is taken, and for a name with two labels.
-  std::unordered_map<std::string_view, const std::string*> by_name;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const std::string*& known = by_name.emplace(names[i], &labels[i]).first->second;
-    if (known != nullptr && *known != labels[i]) known = nullptr;
-  }
-  LabelJoin join;
-  for (size_t row = 0; row < rows; ++row) {
-    const Path path = with_accents(id_of(row));
-    auto found = by_name.find(path.native());
-    if (found == by_name.end()) found = by_name.find(path.filename().native());
-    if (found == by_name.end()) found = by_name.find(path.stem().native());
-    const std::string* label = found == by_name.end() ? nullptr : std::exchange(found->second, nullptr);
-    if (found != by_name.end()) ++join.named;
-    if (label != nullptr) join.labels.push_back(*label);
-    if (label == nullptr && !join.miss) join.miss = path.string();
-  }
-  return join;
-}
-
-/// Tries each column but the labels' own, and but an index that counts the rows. Nothing if none holds names.
-std::vector<std::string> labels_by_name(CsvReader& csv, size_t column, size_t rows, const IdOf& id_of) {
-  const std::vector<std::string>& header = csv.header();
-  std::vector<size_t> others;
-  for (size_t other = 0; other < header.size(); ++other) {
-    if (other != column) others.push_back(other);
-  }
-  if (others.empty() || rows == 0) return {};
-  std::stable_partition(others.begin(), others.end(), [&](size_t other) { return !is_unnamed(header[other]); });
-  const std::vector<std::string> labels = cells_of_column(csv, column);
-  const bool are_images = kind_of_name(id_of(0)) == NameKind::image;
-  std::string fault;
-  size_t most_named = 0;
-  for (const size_t other : others) {
-    const std::vector<std::string> names = cells_of_column(csv, other);
-    if (names.empty() || (is_unnamed(header[other]) && counts_rows(names))) continue;
-    LabelJoin join = joined_labels(names, labels, rows, id_of);
-    if (!join.miss) return std::move(join.labels);
-    const bool has_files = kind_of_name(names[0]) == NameKind::image && !parse_number(id_of(0));
-    if ((2 * join.named > rows || has_files) && join.named >= most_named) {
-      most_named = join.named;
-      fault = fmt::format("the column '{}' does not name each {} once, and first fails for '{}'", header[other],
-                          are_images ? "image" : "row", *join.miss);
-    }
-  }
-  if (fault.empty()) return {};
-  refuse("{}; {}", fault,
-         are_images
-             ? "to read just the files that it names, give this table as the source, with `path_column` and `root`"
-             : "correct it, or remove that column to take the labels in order");
-}
-
-std::vector<std::string> labels_in_text(const Context& context, const Path& path, size_t rows,
-                                        const std::string& column_name, const IdOf& id_of) {
-  CsvReader csv(path);
-  csv.note_if_not_utf8(context);
-  const std::optional<size_t> column = named_label_column(csv, column_name);
-  std::vector<std::string> labels;
-  if (column && id_of) labels = labels_by_name(csv, *column, rows, id_of);
-  if (!labels.empty()) return labels;
-  csv.restart(column.has_value());
+/// The rows of a table, in its own order.
+ItemLabels rows_of_table(LabelTable& table, const LabelColumns& columns, size_t expected) {
+  ItemLabels rows;
   std::vector<size_t> lines;
-  while (csv.next()) {
-    const std::string& text = csv.text(column.value_or(0));
-    // numpy.savetxt writes 3 as 3.000000000000000000e+00.
-    const auto number = text.find("000e+") != std::string::npos ? parse_number(text) : std::nullopt;
-    labels.push_back(number ? label_of_number(*number) : text);
+  CsvReader& csv = table.csv();
+  for (csv.restart(table.headed()); csv.next();) {
+    rows.labels.push_back(table.label(columns));
+    if (columns.group) rows.groups.push_back(csv.text(*columns.group));
     lines.push_back(csv.line());
   }
   // Empty lines are unlabelled rows if that alone makes the number right.
-  if (column || labels.empty() || labels.size() == rows || lines.back() != rows) return labels;
-  std::vector<std::string> by_line(rows);
-  for (size_t i = 0; i < labels.size(); ++i) by_line[lines[i] - 1] = labels[i];
-  return by_line;
+  if (table.headed() || table.width() > 1 || lines.size() == expected || lines.back() != expected) return rows;
+  std::vector<std::string> by_line(expected);
+  for (size_t row = 0; row < lines.size(); ++row) by_line[lines[row] - 1] = std::move(rows.labels[row]);
+  return {std::move(by_line)};
+}
+
+ItemLabels joined_rows(ItemLabels rows, const NameColumn& found, size_t items) {
+  ItemLabels joined{std::vector<std::string>(items), std::vector<std::string>(rows.groups.empty() ? 0 : items), false};
+  for (size_t row = 0; row < found.names.size(); ++row) {
+    const size_t item = found.join.item_of_name[row];
+    if (item == kNoItem) continue;
+    if (!rows.groups.empty()) joined.groups[item] = std::move(rows.groups[row]);
+    std::string& label = joined.labels[item];
+    if (label.empty()) {
+      label = std::move(rows.labels[row]);
+    } else if (!rows.labels[row].empty() && label != rows.labels[row]) {
+      refuse("'{}' is labelled both '{}' and '{}'; give it one class", found.names[row], label, rows.labels[row]);
+    }
+  }
+  return joined;
+}
+
+std::string join_text(const LabelTable& table, const NameColumn& found) {
+  std::string text = "joined by its " + table.describe(found.column);
+  if (!found.join.loosest.empty()) text += fmt::format(" ({})", found.join.loosest);
+  const std::vector<size_t>& items = found.join.item_of_name;
+  if (const auto first = std::ranges::find(items, kNoItem); first != items.end()) {
+    text += fmt::format("; the source has nothing for {}, such as '{}'", counted(size_t(std::ranges::count(items, kNoItem)), "row"),
+                        found.names[size_t(first - items.begin())]);
+  }
+  return text;
+}
+
+ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsToLabel& items, const ColumnChoice& choice) {
+  const NameMatcher matcher(items.count, [&](size_t item) { return items.id(item); }, items.source);
+  LabelTable table(CsvReader(path), choice, &matcher);
+  table.csv().note_if_not_utf8(context);
+  const std::optional<NameColumn> names = find_name_column(table, choice.path_column, items, matcher);
+  const LabelColumns columns = table.label_columns(names ? std::optional(names->column) : std::nullopt);
+  if (!columns.doubt.empty()) refuse("{}", columns.doubt);
+  if (columns.columns.empty()) refuse("holds names but no labels; to read just those images, give it as the source");
+  ItemLabels rows = rows_of_table(table, columns, items.count);
+  if (names) rows = joined_rows(std::move(rows), *names, items.count);
+  require_count(rows.labels.size(), items);
+  context.describe_input("labels", fmt::format("The labels are from {}, {}.", table.describe(columns),
+                                               names ? join_text(table, *names) : "in the source's order"));
+  return rows;
 }
 
 }  // namespace
 
-std::vector<std::string> read_labels(const Context& context, const Path& path, size_t rows, const std::string& source,
-                                     const std::string& column, const IdOf& id_of) {
-  const auto check_count = [&](size_t count) {
-    if (count != rows) refuse("has {} labels, but {} has {} rows", count, source, rows);
-  };
-  return naming(path, [&] {
-    std::vector<std::string> labels;
-    if (is_array_file(path)) {
-      const ArrayReader file = open_array(path);
-      check_count(file.rows());
-      labels = labels_in_array(file);
-    } else {
-      labels = labels_in_text(context, path, rows, column, id_of);
-      check_count(labels.size());
+ItemLabels read_labels(const Context& context, const Path& path, const ItemsToLabel& items, const ColumnChoice& choice) {
+  return naming(path, [&]() -> ItemLabels {
+    if (!is_array_file(path)) return labels_in_text(context, path, items, choice);
+    if (!choice.label_column.empty() || !choice.path_column.empty()) {
+      refuse("an array has no columns for `label_column` or `path_column` to name");
     }
-    for (std::string& label : labels) {
-      if (label.size() > kMostNameBytes) refuse("a label is past the limit of {} bytes", kMostNameBytes);
-      label = typed_label(std::move(label));
-    }
-    return labels;
+    const ArrayReader file = open_array(path, ArrayUse::labels);
+    require_count(file.rows(), items);
+    context.describe_input("labels", fmt::format("The labels are from {}, in the source's order.", file.name()));
+    return {labels_in_array(file)};
   });
 }
-
-bool counts_rows(const std::vector<std::string>& ids) {
-  size_t number = !ids.empty() && ids[0] == "1" ? 1 : 0;
-  for (const std::string& id : ids) {
-    if (id != std::to_string(number++)) return false;
-  }
-  return true;
-}
-
-bool is_unnamed(const std::string& column) { return column.empty() || column.starts_with("Unnamed: "); }
 
 }  // namespace hfm

@@ -1,27 +1,33 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "hfm/data/name_matcher.h"
 #include "hfm/files/files.h"
 #include "hfm/parallel/context.h"
+#include "hfm/tables/label_table.h"
 
 namespace hfm {
 
-using IdOf = std::function<std::string(size_t row)>;
+/// The images or rows of a source.
+struct ItemsToLabel {
+  std::string source;  ///< Its name.
+  size_t count = 0;
+  IdOf id_of;  ///< Empty if they have only their numbers.
 
-/// The labels in an IDX, `.npy` (numbers, one-hot rows or text) or text file; empty where a row has none.
-/// A text file has one on each line, or is a table with a column named `column` (by default "label").
-/// Refuses a file that does not have one for each of the `rows` of `source`, which is named in the message.
-/// Where rows have ids, a table that names them in another column is joined by those names and not by its order.
-/// One that names most of them, but not all, is refused.
-std::vector<std::string> read_labels(const Context& context, const Path& path, size_t rows, const std::string& source,
-                                     const std::string& column = "", const IdOf& id_of = {});
+  std::string id(size_t item) const { return id_of ? id_of(item) : std::to_string(item); }
+};
 
-/// Whether these only count up from 0 or 1.
-bool counts_rows(const std::vector<std::string>& ids);
-/// Whether a column's name is empty, or what pandas calls an unnamed index once it has read it.
-bool is_unnamed(const std::string& column);
+struct ItemLabels {
+  std::vector<std::string> labels;  ///< One for each item; empty where it has none.
+  std::vector<std::string> groups;  ///< Likewise, if the file has a column of them.
+  bool is_in_order = true;  ///< False if they were joined by name.
+};
+
+/// The labels in an array (numbers, one-hot rows or text) or a text file. A table that names the items is joined by
+/// those names, and may cover a part of them. Any other file must have a label for each, in their order.
+ItemLabels read_labels(const Context& context, const Path& path, const ItemsToLabel& items,
+                       const ColumnChoice& choice = {});
 
 }  // namespace hfm

@@ -1,18 +1,27 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 
-#include "hfm/tables/csv.h"
+#include "hfm/tables/label_table.h"
 
 namespace hfm {
 
-struct PathColumn {
-  size_t index = 0;
-  bool has_header = true;
+/// Whether a table names image files, and has no numbers beside them but its labels.
+bool is_path_list(const Path& path);
+
+struct ListedPath {
+  std::string path, label, group;
 };
 
-/// Where a table has the paths of images; nothing if it is no list of them. Refuses a `name` that it lacks.
-std::optional<PathColumn> find_path_column(const CsvReader& csv, const std::string& name);
+struct ListOptions {
+  ColumnChoice columns;
+  bool takes_labels = true;
+};
+
+/// Calls `visit` for each row of a list of images. Returns whether the user or a heading calls its labels so, or it has
+/// no header to do that.
+bool read_path_list(const Context& context, const Path& path, const ListOptions& options,
+                    const std::function<void(ListedPath)>& visit);
 
 }  // namespace hfm
