@@ -5,6 +5,7 @@
 #include "hfm/arrays/array.h"
 #include "hfm/codecs/codecs.h"
 #include "hfm/data/survey.h"
+#include "hfm/sources/file_source.h"
 #include "hfm/sources/listing.h"
 #include "hfm/sources/open_source.h"
 #include "support/samples.h"
@@ -180,6 +181,12 @@ TEST_F(Sources, TheLabelsOfATableOfNumbersAreJoinedByItsIds) {
   EXPECT_EQ(labels("id,v\na,1\na,2\nc,3\n", "id,label\na,x\na,y\nc,z\n"), "xyz");
   // An index that only counts the rows names nothing.
   EXPECT_EQ(labels(",v\n0,1\n1,2\n2,3\n", "rank,file,label\n2,a.png,x\n0,b.png,y\n1,c.png,z\n"), "xyz");
+}
+
+TEST_F(Sources, ListedFilesKeepTheirOrderAndRepeats) {
+  write_folder(folder_.path(), {{"a/[1].png", flat_png(1)}, {"b/2.png", flat_png(2)}});
+  const std::string one = folder_ / "a/[1].png", two = folder_ / "b/2.png";
+  EXPECT_THAT(contents(*open_listed_files({}, {two, one, two})), ElementsAre(two + "  2", one + "  1", two + "  2"));
 }
 
 TEST_F(Sources, AnOptionWithoutEffectIsRefused) {

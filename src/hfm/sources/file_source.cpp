@@ -217,4 +217,12 @@ SharedSource open_file_source(const Context& context, const std::vector<std::str
   return source;
 }
 
+SharedSource open_listed_files(const Context& context, const std::vector<std::string>& paths) {
+  const SourceOptions options{.paths = {"the list of files"}, .max_unreadable = 0};
+  std::vector<Shard> shards;
+  context.group.on_root([&] { shards.push_back(list_of_files(paths, options)); });
+  broadcast(context.group, shards);
+  return std::make_shared<FileSource>(context, std::move(shards), options);
+}
+
 }  // namespace hfm

@@ -8,4 +8,7 @@ namespace hfm {
 SharedSource open_file_source(const Context& context, const std::vector<std::string>& paths,
                               const SourceOptions& options);
 
+/// Exactly these image files, in this order and with any repeats, unlabelled. Their ids are the paths as given.
+SharedSource open_listed_files(const Context& context, const std::vector<std::string>& paths);
+
 }  // namespace hfm

@@ -207,6 +207,14 @@ PathKind kind_of_path(const std::string& path) {
 
 }  // namespace
 
+Shard list_of_files(const std::vector<std::string>& paths, const SourceOptions& options) {
+  Shard shard{.is_list = true, .has_own_labels = true};
+  Listing named;
+  for (const std::string& path : paths) named.add({.name = path});
+  add_files(shard, named, options);
+  return shard;
+}
+
 std::vector<Shard> plan_shards(const Context& context, const std::vector<std::string>& paths,
                                const SourceOptions& options) {
   std::vector<PathKind> kinds(paths.size());

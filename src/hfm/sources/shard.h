@@ -35,6 +35,7 @@ struct Shard {
 /// Lists the folders, images and lists among `paths`. Archives only get their path and prefix.
 std::vector<Shard> plan_shards(const Context& context, const std::vector<std::string>& paths,
                                const SourceOptions& options);
+Shard list_of_files(const std::vector<std::string>& paths, const SourceOptions& options);
 void list_archive(Shard& shard, const SourceOptions& options);
 
 /// Where a file of a folder or a list is.

@@ -25,7 +25,7 @@ std::optional<bool> flag_of(const std::string& cell) {
 }  // namespace
 
 LabelTable::LabelTable(CsvReader csv, const ColumnChoice& choice, const NameMatcher* known)
-    : csv_(split_spaced_lines(std::move(csv))), sample_(csv_.header().size()) {
+    : csv_(split_spaced_lines(std::move(csv))), sample_(csv_.header().size()), has_chosen_labels_(!choice.label_column.empty()) {
   for (csv_.restart(); sample_[0].size() < kSampleRows && csv_.next();) {
     for (size_t column = 0; column < width(); ++column) sample_[column].push_back(csv_.text(column));
   }
@@ -33,8 +33,8 @@ LabelTable::LabelTable(CsvReader csv, const ColumnChoice& choice, const NameMatc
   for (size_t column = 0; column < width() && !headed_; ++column) {
     sample_[column].insert(sample_[column].begin(), csv_.header()[column]);
   }
-  if (!choice.label_column.empty()) stated_labels_ = named_column(csv_, headed_, choice.label_column);
-  if (choice.label_column.empty() && headed_) stated_labels_ = find_label_heading(csv_);
+  if (has_chosen_labels_) stated_labels_ = named_column(csv_, headed_, choice.label_column);
+  if (!has_chosen_labels_ && headed_) stated_labels_ = find_label_heading(csv_);
 }
 
 bool LabelTable::has_header(const ColumnChoice& choice, const NameMatcher* known) const {
@@ -82,15 +82,18 @@ double LabelTable::variety(size_t column) const {
   return double(different.size()) / double(std::max<size_t>(sample_[column].size(), 1));
 }
 
-bool LabelTable::is_one_hot(const std::vector<size_t>& columns) const {
+bool LabelTable::is_one_hot(const std::vector<size_t>& columns, bool strictly) const {
+  std::set<size_t> classes;
   for (size_t row = 0; row < sample_[0].size(); ++row) {
     size_t set = 0;
     for (const size_t column : columns) {
       const std::optional<bool> flag = flag_of(sample_[column][row]);
       if (!flag || (set += size_t{*flag}) > 1) return false;
+      if (*flag) classes.insert(column);
     }
+    if (strictly && set == 0) return false;
   }
-  return true;
+  return !strictly || classes.size() > 1;
 }
 
 LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
@@ -99,7 +102,6 @@ LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
   for (size_t column = 0; column < width(); ++column) {
     if (column != names && !holds_files(column)) columns.push_back(column);
   }
-  if (stated_labels_) columns = {*stated_labels_};
   const auto drop_while_others_remain = [&](const auto& is_no_label) {
     if (!std::ranges::all_of(columns, is_no_label)) std::erase_if(columns, is_no_label);
   };
@@ -107,7 +109,9 @@ LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
   drop_while_others_remain([&](size_t column) { return is_name_heading(heading(column)) && variety(column) == 1; });
   drop_while_others_remain([&](size_t column) { return sample_[column].size() > 2 && counts_rows(sample_[column]); });
   drop_while_others_remain([&](size_t column) { return column == labels.group; });
-  if (columns.size() > 1 && !is_one_hot(columns)) {
+  // Among one-hot columns, "target" is a class like the others.
+  if (has_chosen_labels_ || (stated_labels_ && !is_one_hot(columns, true))) columns = {*stated_labels_};
+  if (columns.size() > 1 && !is_one_hot(columns, false)) {
     std::vector<std::string> rivals;
     for (const size_t column : columns) rivals.push_back(headed_ ? heading(column) : std::to_string(column + 1));
     labels.doubt = fmt::format("the columns {:.200} are not one-hot, and any could hold the labels; name one with `label_column`",

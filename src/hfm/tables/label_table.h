@@ -51,11 +51,12 @@ class LabelTable {
 
  private:
   bool has_header(const ColumnChoice& choice, const NameMatcher* known) const;
-  bool is_one_hot(const std::vector<size_t>& columns) const;
+  /// `strictly`, each row has a class, and not all have the same.
+  bool is_one_hot(const std::vector<size_t>& columns, bool strictly) const;
 
   CsvReader csv_;
   std::vector<std::vector<std::string>> sample_;
-  bool headed_ = false;
+  bool headed_ = false, has_chosen_labels_;
   std::optional<size_t> stated_labels_;
 };
 
