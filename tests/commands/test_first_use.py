@@ -142,7 +142,7 @@ def test_box_files_as_people_paste_them(hfm, tmp_path):
 
 
 def test_a_list_without_a_path_column_names_the_option(hfm, tmp_path):
-    (tmp_path / "list.csv").write_text("filename,class\na.png,cat\n")
+    (tmp_path / "list.csv").write_text("left,right,class\na.png,b.png,cat\n")
     assert "--path-column" in hfm.refusal("train", tmp_path / "list.csv", "-o", tmp_path / "m.hfm")
 
 

@@ -72,10 +72,14 @@ def test_relabelling_and_reordering_leave_the_figures_alone(hfm, folder, tmp_pat
         order, labels = np.random.default_rng(seed).permutation(COUNT), np.array(names)[pictures()[1]]
         source = [folder, "--labels", label_file(tmp_path / "l.csv", "numbers", order, labels)]
         hfm("train", *source, "-o", tmp_path / f"{seed}.hfm", "--set=views.count=150")
-        figures.append((hfm("annd", *source)["annd"], hfm("classify", *source, "--model", tmp_path / f"{seed}.hfm")["accuracy"]))
+        figures.append(
+            (hfm("annd", *source)["annd"], hfm("classify", *source, "--model", tmp_path / f"{seed}.hfm")["accuracy"])
+        )
     assert figures == [(figures[0][0], pytest.approx(1, abs=0.05))] * 3
     np.save(tmp_path / "floats.npy", np.array([2.0, 0.0, 1.0])[pictures()[1]])
-    assert hfm("classify", folder, "--labels", tmp_path / "floats.npy", "--model", tmp_path / "2.hfm")["accuracy"] > 0.95
+    assert (
+        hfm("classify", folder, "--labels", tmp_path / "floats.npy", "--model", tmp_path / "2.hfm")["accuracy"] > 0.95
+    )
 
 
 def test_a_command_says_how_it_understood_its_input(hfm, folder, tmp_path):
@@ -95,7 +99,9 @@ def test_parts_of_a_data_set_are_no_classes_even_once_extracted(hfm, model, tmp_
     hfm("extract", source, "--model", model, "-o", tmp_path / "parts")
     for path in (source, tmp_path / "parts"):
         assert "test, train are parts of a data set" in hfm.refusal("annd", path)
-    assert hfm("annd", tmp_path / "parts", "--label-pattern=/(.*)/")["annd"] == hfm("annd", tmp_path / "classes")["annd"]
+    assert (
+        hfm("annd", tmp_path / "parts", "--label-pattern=/(.*)/")["annd"] == hfm("annd", tmp_path / "classes")["annd"]
+    )
 
 
 @pytest.mark.parametrize("ranks", [None, 3])

@@ -95,7 +95,11 @@ def table_seeds():
 
 def labels_seeds():
     texts = ["a/1.png 0\nb/1.png 1\n007.jpg golden retriever\n", "id,label,group\n7,NA,g\ncat.3,1.0,g\n", "x\ny\n\nz\n"]
-    texts += ["filename, cat, dog\n007.jpg, 1, 0\na\\1.png, 0, 1\n", "# list\n7 0 1\n8 1 0\n", ",0\n0,a\n1,b\n2,a\n3,b\n"]
+    texts += [
+        "filename, cat, dog\n007.jpg, 1, 0\na\\1.png, 0, 1\n",
+        "# list\n7 0 1\n8 1 0\n",
+        ",0\n0,a\n1,b\n2,a\n3,b\n",
+    ]
     return [text.encode() for text in texts]
 
 

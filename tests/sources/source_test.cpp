@@ -194,7 +194,8 @@ TEST_F(Sources, AnOptionWithoutEffectIsRefused) {
   EXPECT_THAT(refusal([&] { open({"tree"}, {.label_column = "kind"}); }), HasSubstr("`label_column` has no effect"));
   EXPECT_THAT(refusal([&] { open({"tree"}, {.path_column = "id"}); }), HasSubstr("`path_column` has no effect"));
   EXPECT_THAT(refusal([&] { open({"tree"}, {.root = "."}); }), HasSubstr("`root` has no effect"));
-  EXPECT_THAT(refusal([&] { open({"tree"}, {.labels = folder_ / "l.txt", .label_pattern = "a"}); }), HasSubstr("choose one"));
+  EXPECT_THAT(refusal([&] { open({"tree"}, {.labels = folder_ / "l.txt", .label_pattern = "a"}); }),
+              HasSubstr("choose one"));
 }
 
 TEST_F(Sources, AccentsFromMacOsAreTheSameLetters) {

@@ -55,7 +55,8 @@ TEST(LabelFiles, ALabelIsNeverTakenForAHeadingOrAName) {
 TEST(LabelFiles, WhatHasTwoReadingsNamesTheOptionThatDecides) {
   const Ids two{"1.png", "2.png"};
   const std::string rivals = "left,right,label\n2,1,x\n1,2,y\n2,1,x\n";
-  EXPECT_THAT(labels_for(two, "left,right,label\n2.png,1.png,x\n1.png,2.png,y\n"), HasSubstr("choose with `path_column`"));
+  EXPECT_THAT(labels_for(two, "left,right,label\n2.png,1.png,x\n1.png,2.png,y\n"),
+              HasSubstr("choose with `path_column`"));
   EXPECT_EQ(labels_for(two, rivals, {"left"}), "y|x");
   const std::string shifted = "id,label\n0,x\n1,y\n";
   EXPECT_THAT(labels_for(two, shifted), HasSubstr("`path_column` none"));

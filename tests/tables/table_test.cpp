@@ -51,7 +51,8 @@ TEST(Table, RefusesFaultsWithTheirPlace) {
 }
 
 TEST(Table, AMissingLabelIsNoClassUnlessItIsQuoted) {
-  EXPECT_THAT(table_from("x,label\n1,NA\n2,\"NA\"\n3,\n4,nan\n5,None\n").labels, testing::ElementsAre("", "NA", "", "", "None"));
+  EXPECT_THAT(table_from("x,label\n1,NA\n2,\"NA\"\n3,\n4,nan\n5,None\n").labels,
+              testing::ElementsAre("", "NA", "", "", "None"));
 }
 
 TEST(Table, ColumnsThatCountOrNameTheRowsAreNoFeatures) {

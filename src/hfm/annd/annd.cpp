@@ -49,8 +49,9 @@ std::vector<int> groups_at(const Context& context, const Points& points, const s
   if (groups.names.size() == 1 && grouped == indices.size()) {
     refuse("{}: all points are of one group ('{:.60}'), so none has a neighbour", points.name(), groups.names[0]);
   }
-  context.describe_input("groups", fmt::format("{} points are in {}, and a point's own group is left out of its neighbours.",
-                                               grouped, counted(groups.names.size(), "group")));
+  context.describe_input(
+      "groups", fmt::format("{} points are in {}, and a point's own group is left out of its neighbours.", grouped,
+                            counted(groups.names.size(), "group")));
   return std::move(groups.of_item);
 }
 
@@ -194,7 +195,8 @@ AnndResult measure_annd(const Context& context, const Points& points, const Annd
   if (sampled) result.kind = AnndResult::Kind::sampled;
 
   const std::vector<int> groups = groups_at(context, points, share->indices());
-  NeighbourScan scan(team.group, *share, census, labels, groups, points.dimensions(), result.neighbours, options.details);
+  NeighbourScan scan(team.group, *share, census, labels, groups, points.dimensions(), result.neighbours,
+                     options.details);
   const ScanTotals totals = scan_queries(context, scan, places,
                                          {.title = "ranking neighbours",
                                           .team_size = team_size,

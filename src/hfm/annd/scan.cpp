@@ -40,12 +40,13 @@ void for_each_query(size_t count, const Work& work) {
 }  // namespace
 
 NeighbourScan::NeighbourScan(const Group& team, const PointShare& share, const Census& census,
-                             const std::vector<int64_t>& labels, const std::vector<int>& groups, size_t dimensions, size_t neighbours, bool details)
+                             const std::vector<int64_t>& labels, const std::vector<int>& groups, size_t dimensions,
+                             size_t neighbours, bool details)
     : team_(team),
       share_(share),
       census_(census),
       labels_(labels),
- groups_(groups),
+      groups_(groups),
       neighbours_(neighbours),
       details_(details),
       rows_{nullptr, share.space().element(), 0, dimensions} {}
@@ -81,7 +82,8 @@ void NeighbourScan::start(std::span<const size_t> places) {
 }
 
 /// They stay in the set, so the closed form holds as it is; they decide only where no other point is a node.
-void NeighbourScan::put_own_group_last(size_t place, size_t first, std::span<const double> distances, double* out) const {
+void NeighbourScan::put_own_group_last(size_t place, size_t first, std::span<const double> distances,
+                                       double* out) const {
   const int group = groups_[place];
   for (size_t i = 0; i < distances.size(); ++i) out[i] = groups_[first + i] == group ? kBeyondAll : distances[i];
   if (place >= first && place < first + distances.size()) out[place - first] = distances[place - first];

@@ -50,8 +50,8 @@ Reply run_classify(const Invocation& invocation) {
   const SourceOptions named = invocation.source_options(model);
   const SharedSource source = open_source(context, named);
   if (invocation.has("--unknown")) {
-    options.unknown =
-        open_source(context, {.paths = invocation.list("--unknown"), .max_unreadable = named.max_unreadable, .uses_labels = false});
+    options.unknown = open_source(
+        context, {.paths = invocation.list("--unknown"), .max_unreadable = named.max_unreadable, .uses_labels = false});
   }
   const ClassifyResult result = classify(context, *source, model, options);
 

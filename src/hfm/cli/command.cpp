@@ -32,10 +32,10 @@ std::vector<Option> Command::all_options() const {
           true}});
   add(options);
   if (reads_source) {
-    add({{"--labels", "FILE", "A label for each row: IDX, .npy or text"},
+    add({{"--labels", "FILE", "Labels in order, or joined by name: a table, text or an array"},
          {"--label-pattern", "REGEX", "Take each label from the path: the pattern's first group"},
          {"--group-pattern", "REGEX", "Mark images that belong together, likewise"},
-         {"--path-column", "NAME", "A list's column of paths (path)"},
+         {"--path-column", "NAME", "A list's or label file's column of names, or 'none'"},
          {"--label-column", "NAME", "A list's or table's column of labels (label)"},
          {"--ignore-column", "NAME", "A table's column that is no feature, by name or number", false, true},
          {"--root", "DIR", "Where a list's paths start (the list's folder)"},

@@ -15,7 +15,8 @@ namespace {
 bool is_whole_float(std::string_view text) {
   if (text.find("000e+") != std::string_view::npos) return true;  // numpy.savetxt
   const size_t point = text.find('.');
-  return point != std::string_view::npos && text.ends_with('0') && text.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return point != std::string_view::npos && text.ends_with('0') &&
+         text.find_first_not_of('0', point + 1) == std::string_view::npos;
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ std::string typed_label(std::string text) {
   if (const std::string_view inner = trimmed(text); inner.size() != text.size()) text = std::string(inner);
   if (is_whole_float(text)) {
     const std::optional<double> number = parse_number(text);
-    if (number && std::abs(*number) <= 0x1p53 && *number == std::floor(*number)) return std::to_string(int64_t(*number));
+    if (number && std::abs(*number) <= 0x1p53 && *number == std::floor(*number))
+      return std::to_string(int64_t(*number));
   }
   return with_accents(std::move(text));
 }

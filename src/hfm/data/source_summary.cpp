@@ -19,7 +19,8 @@ ClassSizes class_sizes_of(const Source& source) {
   std::mutex guard;
   parallel_for(divide_up(source.size(), kAtOnce), [&](size_t part) {
     ClassSizes sizes;
-    for (size_t item = part * kAtOnce; item < std::min(source.size(), (part + 1) * kAtOnce); ++item) ++sizes[source.label(item)];
+    for (size_t item = part * kAtOnce; item < std::min(source.size(), (part + 1) * kAtOnce); ++item)
+      ++sizes[source.label(item)];
     const std::scoped_lock lock(guard);
     for (const auto& [label, size] : sizes) all[label] += size;
   });

@@ -75,9 +75,10 @@ SharedSource table_vectors(std::string name, NumberTable table) {
   const auto fetch = [values](uint64_t offset, void* out, size_t count) {
     std::memcpy(out, reinterpret_cast<const char*>(values->data()) + offset, count);
   };
-  return array_vectors({std::move(name), layout, {values->size() * sizeof(double), fetch}},
-                       {.labels = std::move(table.labels), .groups = std::move(table.groups), .ids = std::move(table.ids)},
-                       {.columns = table.has_header ? std::move(table.columns) : std::vector<std::string>()});
+  return array_vectors(
+      {std::move(name), layout, {values->size() * sizeof(double), fetch}},
+      {.labels = std::move(table.labels), .groups = std::move(table.groups), .ids = std::move(table.ids)},
+      {.columns = table.has_header ? std::move(table.columns) : std::vector<std::string>()});
 }
 
 SharedSource array_source(ArrayReader array, RowFacts rows) {

@@ -45,7 +45,8 @@ class NpzFile {
     const Path& path = file_.path();
     const std::string full_name = path.string() + ":" + name;
     const uint64_t start = zip_member_start(file_.bytes(), member);
-    if (member.method == ZipMember::kStored) return array_at(full_name, std::make_shared<ByteFile>(path), start, member.size);
+    if (member.method == ZipMember::kStored)
+      return array_at(full_name, std::make_shared<ByteFile>(path), start, member.size);
     return array_at(full_name, std::make_shared<ByteFile>(path, start, member.checksum), 0, member.size);
   }
 

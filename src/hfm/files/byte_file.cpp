@@ -44,14 +44,17 @@ size_t read_plain(const InputFile& file, uint64_t offset, void* out, size_t coun
 class GzipCursor {
  public:
   /// With a `checksum`, the stream is bare.
-  GzipCursor(const InputFile& file, uint64_t start, std::optional<uint32_t> checksum) : file_(file), fetched_(start), expected_(checksum) {
+  GzipCursor(const InputFile& file, uint64_t start, std::optional<uint32_t> checksum)
+      : file_(file), fetched_(start), expected_(checksum) {
     if (inflateInit2(&stream_, checksum ? -MAX_WBITS : MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   }
   GzipCursor(const GzipCursor& other)
       : file_(other.file_),
         fetched_(other.fetched_ - other.stream_.avail_in),
         position_(other.position_),
-        ended_(other.ended_), expected_(other.expected_), checksum_(other.checksum_) {
+        ended_(other.ended_),
+        expected_(other.expected_),
+        checksum_(other.checksum_) {
     if (inflateCopy(&stream_, &other.stream_) != Z_OK) throw std::bad_alloc();
     stream_.avail_in = 0;
   }

@@ -99,14 +99,17 @@ class FileSource : public Source {
     if (inner_archives > 0)
       context.note(fmt::format("{} archives inside {} are not opened", inner_archives, printable(name_)));
     const bool is_list = shards_[0].is_list;
-    check_options_are_used(context, name_, options, {.label_column = is_list && options.label_pattern.empty(), .paths = is_list});
+    check_options_are_used(context, name_, options,
+                           {.label_column = is_list && options.label_pattern.empty(), .paths = is_list});
     report_pattern(context, IdPattern("label", options.label_pattern), &Entry::label);
     report_pattern(context, IdPattern("group", options.group_pattern), &Entry::group);
     if (!options.labels.empty()) {
       take_labels(context, options.labels, {is_list ? "" : options.path_column, options.label_column});
       if (!options.group_pattern.empty()) groups_.clear();
-    } else if (options.uses_labels && options.label_pattern.empty() && !is_list && !(label(0) + label(size() - 1)).empty()) {
-      context.describe_input("labels", by_folder_ ? "The labels are from the names of the folders." : "The labels are from the .cls members.");
+    } else if (options.uses_labels && options.label_pattern.empty() && !is_list &&
+               !(label(0) + label(size() - 1)).empty()) {
+      context.describe_input("labels", by_folder_ ? "The labels are from the names of the folders."
+                                                  : "The labels are from the .cls members.");
     }
     for (const std::string& group : groups_) digest_.add(group);
     for (const std::string& label : labels_) digest_.add(label);
@@ -117,7 +120,9 @@ class FileSource : public Source {
   bool labels_are_folders() const override { return by_folder_; }
   std::string fingerprint() const override { return digest_.hex(); }
   double max_unreadable() const override { return max_unreadable_; }
-  std::string group(size_t index) const override { return groups_.empty() || groups_[index].empty() ? find(index).entry.group : groups_[index]; }
+  std::string group(size_t index) const override {
+    return groups_.empty() || groups_[index].empty() ? find(index).entry.group : groups_[index];
+  }
 
   std::string id(size_t index) const final {
     const Found image = find(index);

@@ -22,8 +22,9 @@ void IdPattern::apply(const std::string& id, std::string& value) const {
 void IdPattern::report(const Context& context, size_t missed, size_t ids, const std::string& source,
                        const std::string& first_id) const {
   if (missed == ids) refuse("`{}_pattern` '{}' matches no path in {}, such as {}", field_, pattern_, source, first_id);
-  context.describe_input(field_ + "s", fmt::format("The {0}s are from `{0}_pattern`{1}.", field_,
-                                     missed > 0 ? fmt::format(", which does not match {} of {} paths", missed, ids) : ""));
+  context.describe_input(
+      field_ + "s", fmt::format("The {0}s are from `{0}_pattern`{1}.", field_,
+                                missed > 0 ? fmt::format(", which does not match {} of {} paths", missed, ids) : ""));
 }
 
 }  // namespace hfm

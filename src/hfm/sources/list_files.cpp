@@ -144,7 +144,9 @@ Listing matched_to_files(const Context& context, const Listing& named, const std
   tree.walk("");
   std::vector<std::string> names;
   named.for_each([&](Entry& entry) { names.push_back(std::move(entry.name)); });
-  const NameJoin join = NameMatcher(tree.images.size(), [&](size_t file) { return tree.images[file].name; }, root).join(names);
+  const NameJoin join = NameMatcher(
+                            tree.images.size(), [&](size_t file) { return tree.images[file].name; }, root)
+                            .join(names);
   if (!join.conflict.empty()) refuse("{}; name the right folder with `root`", join.conflict);
   if (join.items_named == 0) refuse("names no image in {}; its first name is '{}'", root, names[0]);
   context.describe_input("source", fmt::format("The list's names are matched to the files in {}{}.", root,
@@ -162,11 +164,14 @@ Shard list_from_table(const Context& context, const Path& path, const SourceOpti
   const bool takes_labels = options.labels.empty() && options.label_pattern.empty();
   Shard shard{.path = options.root.empty() ? path.parent_path().string() : options.root, .is_list = true};
   Listing named;
-  shard.has_own_labels = read_path_list(
-      context, path, {{options.path_column, takes_labels ? options.label_column : ""}, takes_labels},
-      [&](ListedPath row) { named.add({std::move(row.path), std::move(row.label), std::move(row.group)}); });
+  shard.has_own_labels =
+      read_path_list(context, path, {{options.path_column, takes_labels ? options.label_column : ""}, takes_labels},
+                     [&](ListedPath row) {
+                       named.add({std::move(row.path), std::move(row.label), std::move(row.group)});
+                     });
   if (!names_files_as_they_are(shard, named)) {
-    if (options.root.empty()) context.note(fmt::format("{}: most of its files are not there; name their folder with `root`", path.string()));
+    if (options.root.empty())
+      context.note(fmt::format("{}: most of its files are not there; name their folder with `root`", path.string()));
     if (!options.root.empty()) named = naming(path, [&] { return matched_to_files(context, named, options.root); });
   }
   add_files(shard, named, options);

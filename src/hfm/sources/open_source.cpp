@@ -47,7 +47,8 @@ SharedSource choose_clutter(const Context& context, const std::string& value, Vi
   settings.clutter = value == "none"        ? ClutterKind::none
                      : value == "synthetic" ? ClutterKind::synthetic
                                             : ClutterKind::photographs;
-  return settings.clutter == ClutterKind::photographs ? open_source(context, {.paths = {value}, .uses_labels = false}) : nullptr;
+  return settings.clutter == ClutterKind::photographs ? open_source(context, {.paths = {value}, .uses_labels = false})
+                                                      : nullptr;
 }
 
 }  // namespace hfm

@@ -27,7 +27,8 @@ struct SourceOptions {
   bool shares_options = false;
 };
 
-/// Lists a source, whose braces and globs are expanded, and describes it to the context. Collective. Refuses one that is missing or holds nothing.
+/// Lists a source, whose braces and globs are expanded, and describes it to the context. Collective. Refuses one that
+/// is missing or holds nothing.
 SharedSource open_source(const Context& context, const SourceOptions& options);
 
 /// Reads "none", "synthetic" or the path of photographs into `settings`, and returns the photographs. An empty value

@@ -4,7 +4,8 @@
 
 namespace hfm {
 
-void check_options_are_used(const Context& context, const std::string& source, const SourceOptions& options, OwnOptions own) {
+void check_options_are_used(const Context& context, const std::string& source, const SourceOptions& options,
+                            OwnOptions own) {
   const auto check = [&](std::string_view option, const std::string& value, bool is_used, std::string_view purpose) {
     if (value.empty() || is_used) return;
     const std::string message = fmt::format("`{}` has no effect on {}: it is for {}", option, source, purpose);

@@ -11,6 +11,7 @@ struct OwnOptions {
 };
 
 /// Refuses an option that neither the source nor its file of labels has a use for.
-void check_options_are_used(const Context& context, const std::string& source, const SourceOptions& options, OwnOptions own);
+void check_options_are_used(const Context& context, const std::string& source, const SourceOptions& options,
+                            OwnOptions own);
 
 }  // namespace hfm

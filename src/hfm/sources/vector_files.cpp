@@ -59,7 +59,8 @@ SharedSource open_table(const Context& context, const Path& path, const SourceOp
   const bool takes_labels = options.labels.empty() && options.label_pattern.empty();
   check_options_are_used(context, path, options, {.label_column = takes_labels});
   const std::string label_column = takes_labels ? options.label_column : "";
-  NumberTable table = read_table(context, path, {label_column, options.ignored_columns, takes_labels, options.expected});
+  NumberTable table =
+      read_table(context, path, {label_column, options.ignored_columns, takes_labels, options.expected});
   apply_label_options(context, {path, table.rows(), id_from(table.ids, table.ids_are_names)}, options, table.labels,
                       table.groups);
   return table_vectors(path.string(), std::move(table));
@@ -72,9 +73,10 @@ SharedSource open_extracted(const Context& context, const Path& path, const Sour
   RowFacts rows{.labels = std::move(index.labels), .ids = std::move(index.ids)};
   if (options.labels.empty() && options.label_pattern.empty()) {
     context.describe_input("labels", fmt::format("The labels are from {}.", (path / FeatureFolder::kIndex).string()));
-    rows.labels_are_folders = std::ranges::equal(rows.ids, rows.labels, [](const std::string& id, const std::string& label) {
-      return label.empty() || ("/" + id).find("/" + label + "/") != std::string::npos;
-    });
+    rows.labels_are_folders =
+        std::ranges::equal(rows.ids, rows.labels, [](const std::string& id, const std::string& label) {
+          return label.empty() || ("/" + id).find("/" + label + "/") != std::string::npos;
+        });
   }
   Digest stamp = Digest().add(folder.fingerprint());
   for (const FeatureFolder::File& file : folder.files)
@@ -99,7 +101,9 @@ RowFacts row_facts(const Context& context, const Path& path, const ArrayReader& 
     rows.stamp += array.name().substr(without_member(array.name()).size());
   });
   context.group.broadcast(rows.stamp);
-  context.group.together([&] { apply_label_options(context, {array.name(), array.rows()}, options, rows.labels, rows.groups); });
+  context.group.together([&] {
+    apply_label_options(context, {array.name(), array.rows()}, options, rows.labels, rows.groups);
+  });
   return rows;
 }
 

@@ -99,7 +99,8 @@ void leave_out_ids(CsvReader& csv, bool last_may_be_label, bool has_other_featur
 }
 
 /// Takes a model's features out of the table's, in the model's order.
-std::vector<size_t> take_expected(const CsvReader& csv, const std::vector<std::string>& names, std::vector<size_t>& others) {
+std::vector<size_t> take_expected(const CsvReader& csv, const std::vector<std::string>& names,
+                                  std::vector<size_t>& others) {
   std::vector<size_t> features;
   for (const std::string& name : names) {
     const auto exact = std::ranges::find(others, name, [&](size_t column) { return csv.header()[column]; });
@@ -117,7 +118,8 @@ ColumnRoles column_roles(CsvReader& csv, const TableOptions& options) {
   for (size_t column = 0; column < csv.header().size(); ++column) others.push_back(column);
   for (const std::string& name : options.ignored_columns) std::erase(others, named_column(csv, roles.headed, name));
   const bool by_name = roles.headed && options.expected && !options.expected->columns.empty();
-  const std::vector<size_t> expected = by_name ? take_expected(csv, options.expected->columns, others) : std::vector<size_t>();
+  const std::vector<size_t> expected =
+      by_name ? take_expected(csv, options.expected->columns, others) : std::vector<size_t>();
   assign_by_headings(csv, options, roles);
   const bool needs_label = options.takes_labels && !roles.label;
   if (const auto group = roles.headed ? csv.find_column("group") : std::nullopt; group && !others.empty()) {
@@ -131,7 +133,8 @@ ColumnRoles column_roles(CsvReader& csv, const TableOptions& options) {
     others.pop_back();
   }
   if (by_name) roles.features = expected;
-  if (roles.features.empty()) refuse("{}: no column is left for the features; if it lists images, name their folder with `root`", csv.name());
+  if (roles.features.empty())
+    refuse("{}: no column is left for the features; if it lists images, name their folder with `root`", csv.name());
   return roles;
 }
 

@@ -184,7 +184,8 @@ void CsvReader::find_header() {
   for (auto title = rows.begin(); title != first; ++title) read_row(top_, separator_, row_);
   header_ = first->cells;
   header_.resize(std::max(first->used, std::min(first->count, usual_used)));
-  if (header_.size() > 1 || lower_case(header_[0]) == "# label") header_[0].erase(0, header_[0].starts_with("# ") ? 2 : 0);  // NumPy's header.
+  if (header_.size() > 1 || lower_case(header_[0]) == "# label")
+    header_[0].erase(0, header_[0].starts_with("# ") ? 2 : 0);  // NumPy's header.
 }
 
 std::optional<size_t> CsvReader::find_column(std::string_view name) const {

@@ -11,8 +11,9 @@ namespace hfm {
 namespace {
 
 bool is_id_heading(const std::string& heading) {
-  static const std::regex words(R"(index|idx|row|no\.?|nr|(.*[_ .])id|id[_ .].*|(row|image|object|sample|case)[_ .]?(id|no|nr|num|number|index|name)?)",
-                                std::regex::icase);
+  static const std::regex words(
+      R"(index|idx|row|no\.?|nr|(.*[_ .])id|id[_ .].*|(row|image|object|sample|case)[_ .]?(id|no|nr|num|number|index|name)?)",
+      std::regex::icase);
   static const std::regex camel_case(".*[a-z]I[dD]");
   return is_name_heading(heading) ||
          (heading.size() < 64 && (std::regex_match(heading, words) || std::regex_match(heading, camel_case)));

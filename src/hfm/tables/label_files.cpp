@@ -117,14 +117,17 @@ std::string join_text(const LabelTable& table, const NameColumn& found) {
   if (!found.join.loosest.empty()) text += fmt::format(" ({})", found.join.loosest);
   const std::vector<size_t>& items = found.join.item_of_name;
   if (const auto first = std::ranges::find(items, kNoItem); first != items.end()) {
-    text += fmt::format("; the source has nothing for {}, such as '{}'", counted(size_t(std::ranges::count(items, kNoItem)), "row"),
+    text += fmt::format("; the source has nothing for {}, such as '{}'",
+                        counted(size_t(std::ranges::count(items, kNoItem)), "row"),
                         found.names[size_t(first - items.begin())]);
   }
   return text;
 }
 
-ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsToLabel& items, const ColumnChoice& choice) {
-  const NameMatcher matcher(items.count, [&](size_t item) { return items.id(item); }, items.source);
+ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsToLabel& items,
+                          const ColumnChoice& choice) {
+  const NameMatcher matcher(
+      items.count, [&](size_t item) { return items.id(item); }, items.source);
   LabelTable table(CsvReader(path), choice, &matcher);
   table.csv().note_if_not_utf8(context);
   const std::optional<NameColumn> names = find_name_column(table, choice.path_column, items, matcher);
@@ -141,7 +144,8 @@ ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsT
 
 }  // namespace
 
-ItemLabels read_labels(const Context& context, const Path& path, const ItemsToLabel& items, const ColumnChoice& choice) {
+ItemLabels read_labels(const Context& context, const Path& path, const ItemsToLabel& items,
+                       const ColumnChoice& choice) {
   return naming(path, [&]() -> ItemLabels {
     if (!is_array_file(path)) return labels_in_text(context, path, items, choice);
     if (!choice.label_column.empty() || !choice.path_column.empty()) {

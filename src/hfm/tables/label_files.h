@@ -22,7 +22,7 @@ struct ItemsToLabel {
 struct ItemLabels {
   std::vector<std::string> labels;  ///< One for each item; empty where it has none.
   std::vector<std::string> groups;  ///< Likewise, if the file has a column of them.
-  bool is_in_order = true;  ///< False if they were joined by name.
+  bool is_in_order = true;          ///< False if they were joined by name.
 };
 
 /// The labels in an array (numbers, one-hot rows or text) or a text file. A table that names the items is joined by

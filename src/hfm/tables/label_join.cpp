@@ -49,7 +49,8 @@ class NameColumnSearch {
     }
     if (!best && !doubt.empty()) refuse("{}; {}", doubt, kInOrder);
     if (!best) return best;
-    if (!tie.empty()) refuse("both {} and {} name the items; choose with `path_column`", table_.describe(best->column), tie);
+    if (!tie.empty())
+      refuse("both {} and {} name the items; choose with `path_column`", table_.describe(best->column), tie);
     refuse_if_order_fits_too(*best);
     return best;
   }
@@ -88,7 +89,8 @@ class NameColumnSearch {
     const bool all_differ = std::set<std::string_view>(names.begin(), names.end()).size() == names.size();
     const bool could_be_names = is_meant_for_names(found.column) || (all_differ && names.size() >= kEnoughToDiffer);
     if (!items_.id_of || !could_be_names) return "";
-    bool in_step = names.size() == items_.count && !table_.holds_files(found.column) && std::ranges::is_sorted(names, natural_less);
+    bool in_step = names.size() == items_.count && !table_.holds_files(found.column) &&
+                   std::ranges::is_sorted(names, natural_less);
     const auto file_name = [&](size_t item) { return Path(items_.id(item)).filename().string(); };
     for (size_t item = 1; in_step && !counts_rows(table_.sample(found.column)) && item < items_.count; ++item) {
       in_step = !natural_less(file_name(item), file_name(item - 1));
@@ -112,7 +114,8 @@ class NameColumnSearch {
       if (item != kNoItem) named[item] = true;
     }
     const auto missed = size_t(std::find(named.begin(), named.end(), false) - named.begin());
-    refuse("has a row for each item of {}, but {} does not name '{}'; {}", items_.source, column, items_.id(missed), options);
+    refuse("has a row for each item of {}, but {} does not name '{}'; {}", items_.source, column, items_.id(missed),
+           options);
   }
 
   LabelTable& table_;

@@ -25,7 +25,9 @@ std::optional<bool> flag_of(const std::string& cell) {
 }  // namespace
 
 LabelTable::LabelTable(CsvReader csv, const ColumnChoice& choice, const NameMatcher* known)
-    : csv_(split_spaced_lines(std::move(csv))), sample_(csv_.header().size()), has_chosen_labels_(!choice.label_column.empty()) {
+    : csv_(split_spaced_lines(std::move(csv))),
+      sample_(csv_.header().size()),
+      has_chosen_labels_(!choice.label_column.empty()) {
   for (csv_.restart(); sample_[0].size() < kSampleRows && csv_.next();) {
     for (size_t column = 0; column < width(); ++column) sample_[column].push_back(csv_.text(column));
   }
@@ -63,7 +65,8 @@ std::string LabelTable::describe(size_t column) const { return column_text(csv_,
 
 std::string LabelTable::describe(const LabelColumns& labels) const {
   if (labels.columns.size() > 1) return fmt::format("the {} one-hot columns of {}", labels.columns.size(), csv_.name());
-  return width() == 1 ? "the lines of " + csv_.name() : fmt::format("{} of {}", describe(labels.columns[0]), csv_.name());
+  return width() == 1 ? "the lines of " + csv_.name()
+                      : fmt::format("{} of {}", describe(labels.columns[0]), csv_.name());
 }
 
 std::vector<std::string> LabelTable::cells(size_t column) {
@@ -114,11 +117,13 @@ LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
   if (columns.size() > 1 && !is_one_hot(columns, false)) {
     std::vector<std::string> rivals;
     for (const size_t column : columns) rivals.push_back(headed_ ? heading(column) : std::to_string(column + 1));
-    labels.doubt = fmt::format("the columns {:.200} are not one-hot, and any could hold the labels; name one with `label_column`",
-                               joined(rivals, ", "));
+    labels.doubt =
+        fmt::format("the columns {:.200} are not one-hot, and any could hold the labels; name one with `label_column`",
+                    joined(rivals, ", "));
     columns.clear();
   }
-  if (columns.size() == 1 && labels.is_guessed && width() > 1 && std::ranges::any_of(sample_[columns[0]], is_fraction)) {
+  if (columns.size() == 1 && labels.is_guessed && width() > 1 &&
+      std::ranges::any_of(sample_[columns[0]], is_fraction)) {
     labels.doubt = describe(columns[0]) + " holds fractions; if they are labels, name it with `label_column`";
     columns.clear();
   }

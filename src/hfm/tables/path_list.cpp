@@ -15,7 +15,9 @@ std::vector<size_t> path_columns(const LabelTable& table) {
   const auto evidence = [&](size_t column) {
     const std::string heading = table.heading(column);
     const bool is_first_bare = !table.headed() && column == 0;
-    return lower_case(heading) == "path" ? 4 : 2 * int{table.holds_files(column)} + int{is_name_heading(heading) || is_first_bare};
+    return lower_case(heading) == "path"
+               ? 4
+               : 2 * int{table.holds_files(column)} + int{is_name_heading(heading) || is_first_bare};
   };
   std::vector<size_t> best;
   for (size_t column = 0; column < table.width(); ++column) {
@@ -43,11 +45,13 @@ bool is_path_list(const Path& path) {
   if (csv.find_column("path")) return true;
   // A large table of numbers is not worth a closer look.
   const auto names_a_file = [](const std::string& cell) {
-    return std::ranges::any_of(split_at(cell, ' '), [](std::string_view word) { return kind_of_name(word) == NameKind::image; });
+    return std::ranges::any_of(split_at(cell, ' '),
+                               [](std::string_view word) { return kind_of_name(word) == NameKind::image; });
   };
   bool has_files = std::ranges::any_of(csv.header(), names_a_file);
   const bool has_row = csv.next();
-  for (size_t column = 0; has_row && column < csv.header().size(); ++column) has_files |= names_a_file(csv.text(column));
+  for (size_t column = 0; has_row && column < csv.header().size(); ++column)
+    has_files |= names_a_file(csv.text(column));
   if (!has_files) return false;
   const LabelTable table(std::move(csv), {});
   const std::vector<size_t> labels = table.label_columns(std::nullopt).columns;
@@ -69,7 +73,8 @@ bool read_path_list(const Context& context, const Path& path, const ListOptions&
   LabelColumns labels = table.label_columns(paths);
   // A list needs no labels, so its only other column may as well hold groups, sizes or captions.
   const bool is_doubtful = labels.is_guessed && labels.columns.size() == 1 && table.headed();
-  if (is_doubtful && (labels.columns[0] == labels.group || table.variety(labels.columns[0]) == 1)) labels.columns.clear();
+  if (is_doubtful && (labels.columns[0] == labels.group || table.variety(labels.columns[0]) == 1))
+    labels.columns.clear();
   if (!options.takes_labels) labels = {.group = labels.group};
   if (!labels.doubt.empty()) context.describe_input("labels", fmt::format("{}: {}", csv.name(), labels.doubt));
   if (!labels.columns.empty()) {

@@ -34,7 +34,8 @@ void check_first_row(const CsvReader& csv, const ColumnRoles& roles) {
     advice = "if the header has several rows, keep only the names";
   }
   if (kind_of_name(cell) == NameKind::image) {
-    advice = fmt::format("`path_column` {0} reads these images, and `ignore_column` {0} the numbers beside them", *found + 1);
+    advice = fmt::format("`path_column` {0} reads these images, and `ignore_column` {0} the numbers beside them",
+                         *found + 1);
   }
   if (cell.starts_with('[')) advice = "lists in a cell are not read, so give each number a column";
   csv.reject(*found, fmt::format("'{:.60}' is not a number; {}", cell, advice));
@@ -53,13 +54,18 @@ void check_guessed_labels(const CsvReader& csv, size_t column, const std::vector
 void describe_roles(const Context& context, const CsvReader& csv, const ColumnRoles& roles) {
   const auto text = [&](size_t column) { return column_text(csv, roles.headed, column); };
   if (roles.headed && cell_number(csv.header()[roles.features[0]])) {
-    context.describe_input("columns", fmt::format("The numbers in the first row of {} are taken for the names of the columns.", csv.name()));
+    context.describe_input(
+        "columns",
+        fmt::format("The numbers in the first row of {} are taken for the names of the columns.", csv.name()));
   }
   for (const size_t column : roles.counters) {
-    context.describe_input("columns", fmt::format("In {}, {} counts or names the rows, so it is no feature.", csv.name(), text(column)));
+    context.describe_input(
+        "columns", fmt::format("In {}, {} counts or names the rows, so it is no feature.", csv.name(), text(column)));
   }
-  if (roles.label) context.describe_input("labels", fmt::format("The labels are from {} of {}.", text(*roles.label), csv.name()));
-  if (roles.group) context.describe_input("groups", fmt::format("The groups are from {} of {}.", text(*roles.group), csv.name()));
+  if (roles.label)
+    context.describe_input("labels", fmt::format("The labels are from {} of {}.", text(*roles.label), csv.name()));
+  if (roles.group)
+    context.describe_input("groups", fmt::format("The groups are from {} of {}.", text(*roles.group), csv.name()));
 }
 
 }  // namespace

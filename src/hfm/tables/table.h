@@ -15,7 +15,7 @@ struct TableOptions {
   /// A column's name, or its number from 1. Empty takes the one named `label`, else the last.
   std::string label_column;
   std::vector<std::string> ignored_columns;  ///< Likewise by name or number.
-  bool takes_labels = true;  ///< False where they come from elsewhere.
+  bool takes_labels = true;                  ///< False where they come from elsewhere.
   /// Optional: the features that a model reads. The table may then have them in any order, and needs no labels.
   std::optional<VectorFormat> expected;
 };
