@@ -300,7 +300,9 @@ def test_another_job_of_the_same_name_does_not_take_a_folder_over(hfm, tmp_path)
 
 def test_a_finished_sweep_does_not_read_its_images_again(hfm, tmp_path):
     write_folder(tmp_path / "images", {f"{i % 2}/{i}.png": encoded(noise(700, 700, seed=i)) for i in range(8)})
-    (tmp_path / "job.toml").write_text('task = "annd"\ndata.source = "images"\ninput = { width = 8, height = 8 }\n')
+    write_tar(tmp_path / "a.tar.gz", {f"{i % 2}/{i}.png": encoded(noise(100, 100, seed=i)) for i in range(100)})
+    job = 'task = "annd"\ninput = { width = 8, height = 8 }\nsweep."data.source" = ["images", "a.tar.gz"]\n'
+    (tmp_path / "job.toml").write_text(job)
 
     def bytes_read():
         command = hfm.command("run", "job.toml", "-o", "out")
@@ -314,3 +316,7 @@ def test_a_finished_sweep_does_not_read_its_images_again(hfm, tmp_path):
     wait_until(lambda: bytes_read() < 400_000, seconds=5)
     (tmp_path / "images/0/0.png").touch()
     assert 490_000 < bytes_read() < 900_000
+    more = ["run", "job.toml", "--set", "input.width=9", "-o"]
+    assert hfm(*more, "out", cwd=tmp_path, ranks=2)["computed"] == 2
+    hfm(*more, "fresh", cwd=tmp_path)
+    assert rows(tmp_path / "out/results.csv") == rows(tmp_path / "fresh/results.csv")

@@ -181,7 +181,7 @@ Plan plan_of(const Invocation& invocation) {
   if (invocation.has("--seed")) overrides.push_back({"seed", invocation.text("--seed"), "--seed"});
   Job job;
   invocation.context().group.together([&] {
-    if (invocation.has("--output")) RunFolder(invocation.text("--output")).load_digests();
+    if (invocation.has("--output")) RunFolder(invocation.text("--output")).load_known_inputs();
     std::vector<std::string> texts;
     if (const Path copy = invocation.text("--as-submitted"); std::filesystem::exists(copy)) {
       texts = nlohmann::json::parse(read_file(copy)).get<std::vector<std::string>>();

@@ -3,12 +3,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <cstring>
+#include <boost/serialization/map.hpp>
+#include <boost/version.hpp>
+#include <iterator>
+#include <utility>
 #include <vector>
 
 #include "hfm/base/digest.h"
+#include "hfm/base/version.h"
 #include "hfm/files/stamp.h"
 #include "hfm/parallel/messages.h"
 
@@ -18,6 +21,12 @@ namespace {
 std::atomic<InputWatch*> current_watch = nullptr;
 
 uint64_t key_of(const Path& path) { return Digest().add(path.native()).low(); }
+
+/// Digests and listings.
+using Known = std::pair<std::map<uint64_t, uint64_t>, std::map<uint64_t, std::string>>;
+
+/// Only the same release, with the same Boost, can read a message.
+std::string seal_of(std::string_view message) { return Digest().add(version()).add(BOOST_VERSION).add(message).hex(); }
 
 bool changed_after(const Path& path, std::chrono::system_clock::time_point moment) {
   struct stat status {};
@@ -63,8 +72,9 @@ bool InputWatch::contains(const Path& path) const {
 }
 
 void InputWatch::share(const Group& group) {
-  if (group.size() == 1) return;
   const std::scoped_lock lock(guard_);
+  for (auto& theirs : gather(group, std::exchange(unshared_listings_, {}))) listings_.merge(theirs);
+  if (group.size() == 1) return;
   std::vector<uint64_t> mine;
   for (auto& [key, input] : inputs_) {
     if (input.origin != Origin::this_rank) continue;
@@ -110,22 +120,35 @@ void InputWatch::add_digest(const Path& path, uint64_t digest) {
   input.origin = Origin::this_rank;
 }
 
-void InputWatch::load_digests(std::string_view bytes) {
+std::optional<std::string> InputWatch::known_listing(uint64_t version) const {
   const std::scoped_lock lock(guard_);
-  for (std::array<uint64_t, 2> pair{}; bytes.size() >= sizeof pair; bytes.remove_prefix(sizeof pair)) {
-    std::memcpy(pair.data(), bytes.data(), sizeof pair);
-    digests_[pair[0]] = pair[1];
-  }
+  const auto found = listings_.find(version);
+  return found == listings_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string InputWatch::saved_digests() const {
+void InputWatch::add_listing(uint64_t version, std::string listing) {
   const std::scoped_lock lock(guard_);
-  std::vector<std::array<uint64_t, 2>> pairs;
-  for (const auto& [version, digest] : digests_) {
-    if (versions_.contains(version)) pairs.push_back({version, digest});
-  }
-  std::ranges::sort(pairs);
-  return std::string(as_bytes(pairs.data(), pairs.size() * sizeof pairs[0]));
+  if (digests_.contains(version)) unshared_listings_[version] = std::move(listing);
+}
+
+std::string InputWatch::save_known() const {
+  const std::scoped_lock lock(guard_);
+  Known known;
+  const auto is_present = [&](const auto& each) { return versions_.contains(each.first); };
+  std::ranges::copy_if(digests_, std::inserter(known.first, known.first.end()), is_present);
+  std::ranges::copy_if(listings_, std::inserter(known.second, known.second.end()), is_present);
+  if (known.first.empty()) return "";
+  const std::string message = to_message(known);
+  return seal_of(message) + message;
+}
+
+void InputWatch::load_known(std::string_view bytes) {
+  const std::string_view seal = bytes.substr(0, seal_of("").size()), message = bytes.substr(seal.size());
+  if (seal != seal_of(message)) return;
+  auto [digests, listings] = from_message<Known>(std::string(message));
+  const std::scoped_lock lock(guard_);
+  digests_.insert(digests.begin(), digests.end());
+  listings_.merge(listings);
 }
 
 void fail_as_changed(const Path& path) {

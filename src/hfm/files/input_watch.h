@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -39,12 +40,15 @@ class InputWatch {
   uint64_t exact_times() const;
   void add_exact_time(const Path& path, uint64_t stamp);
 
-  /// Digests of content, by version, so that a later run need not read the files again.
+  /// Digests of content and listings of archives, by version, so that a later run need not read the files again.
   std::optional<uint64_t> known_digest(uint64_t version) const;
   void add_digest(const Path& path, uint64_t digest);
-  void load_digests(std::string_view bytes);
-  /// Those of the present inputs.
-  std::string saved_digests() const;
+  std::optional<std::string> known_listing(uint64_t version) const;
+  void add_listing(uint64_t version, std::string listing);
+  /// Those of the present inputs. Call it on rank 0, after `share`.
+  std::string save_known() const;
+  /// Passes over bytes that are damaged, or from another build.
+  void load_known(std::string_view bytes);
 
  private:
   enum class Origin : uint8_t { this_rank, shared, other_rank };
@@ -59,6 +63,7 @@ class InputWatch {
   std::unordered_map<uint64_t, Input> inputs_;  ///< By a digest of the path, since there may be millions.
   std::unordered_set<uint64_t> versions_;
   std::unordered_map<uint64_t, uint64_t> digests_;
+  std::map<uint64_t, std::string> listings_, unshared_listings_;
   mutable std::mutex guard_;
 };
 

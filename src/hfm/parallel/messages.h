@@ -1,6 +1,7 @@
 #pragma once
 
-// Objects between ranks, through Boost.Serialization. Its archives depend on its version, so they never go in files.
+// Objects between ranks, through Boost.Serialization. Its archives depend on its version, so they go in no lasting
+// file.
 
 #include <boost/archive/binary_iarchive.hpp>
 #include <boost/archive/binary_oarchive.hpp>

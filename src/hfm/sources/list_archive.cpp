@@ -6,9 +6,11 @@
 #include "hfm/archives/zip_names.h"
 #include "hfm/base/text.h"
 #include "hfm/codecs/decoders.h"
+#include "hfm/files/input_watch.h"
 #include "hfm/files/paths.h"
 #include "hfm/files/stamp.h"
 #include "hfm/image/read_limits.h"
+#include "hfm/parallel/messages.h"
 #include "hfm/sources/shard.h"
 
 namespace hfm {
@@ -205,7 +207,18 @@ class ArchiveLister {
 
 void list_archive(Shard& shard, const SourceOptions& options) {
   shard.stamp = file_stamp(shard.path, options.fingerprint_content);
+  InputWatch* watch = options.fingerprint_content ? InputWatch::current() : nullptr;
+  const uint64_t version = file_version(shard.path);
+  if (const auto known = watch != nullptr ? watch->known_listing(version) : std::nullopt) {
+    auto listed = from_message<Shard>(*known);
+    listed.path = shard.path;
+    listed.id_prefix = shard.id_prefix;
+    listed.stamp = shard.stamp;
+    shard = std::move(listed);
+    return;
+  }
   naming(shard.path, [&] { ArchiveLister(shard).list(); });
+  if (watch != nullptr) watch->add_listing(version, to_message(shard));
 }
 
 }  // namespace hfm

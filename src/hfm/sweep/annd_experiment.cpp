@@ -59,22 +59,22 @@ class AnndExperiment : public ImageExperiment {
     }
   }
 
-  double effort() const override {
+  double cost() const override {
     if (is_toy_) return std::pow(toy_.points, 2) * toy_.dimensions;
     const size_t images = plain_ ? plain_->size() : (test_source() ? test_source() : source())->size();
     const double points = test_views_.count > 0 ? test_views_.count : double(images);
     return points * points * (recipe.layers.empty() ? 1 : recipe.layers.back().planes);
   }
 
-  Findings run(const Trial& trial) const override {
-    if (plain_) return measure(trial, *plain_);
-    if (!is_toy_) return measure_images(trial);
-    Findings findings = measure(trial, Points(table_vectors("the toy set", make_toy(toy_, trial.seed))));
+  CellResult run(const CellContext& cell) const override {
+    if (plain_) return measure(cell, *plain_);
+    if (!is_toy_) return measure_images(cell);
+    CellResult outcome = measure(cell, Points(table_vectors("the toy set", make_toy(toy_, cell.seed))));
     if (toy_.kind == ToyKind::gauss) {
       // The thesis's (4.7), which is twice the error of the best classifier.
-      findings.measures.emplace_back("bayes_overlap", std::erfc(toy_.distance / 2 / std::numbers::sqrt2));
+      outcome.measures.emplace_back("bayes_overlap", std::erfc(toy_.distance / 2 / std::numbers::sqrt2));
     }
-    return findings;
+    return outcome;
   }
 
  private:
@@ -86,37 +86,37 @@ class AnndExperiment : public ImageExperiment {
     });
   }
 
-  Findings measure(const Trial& trial, const Points& points) const {
-    const AnndResult result = annd(trial.team, points, {.settings = settings_, .seed = trial.seed});
-    Findings findings{.curves = {cag_curve(result)}};
-    add_measures(findings, result.measures());
-    return findings;
+  CellResult measure(const CellContext& cell, const Points& points) const {
+    const AnndResult result = annd(cell.context, points, {.settings = settings_, .seed = cell.seed});
+    CellResult outcome{.curves = {cag_curve(result)}};
+    add_measures(outcome, result.measures());
+    return outcome;
   }
 
-  Findings measure_images(const Trial& trial) const {
-    const Parts divided = parts(trial);
-    if (recipe.layers.empty() && divided.test->vectors() != nullptr) return measure(trial, Points(divided.test));
+  CellResult measure_images(const CellContext& cell) const {
+    const Parts divided = parts(cell);
+    if (recipe.layers.empty() && divided.test->vectors() != nullptr) return measure(cell, Points(divided.test));
     Model model{.recipe = recipe};
     if (!recipe.layers.empty()) {
-      model = train(trial.team, divided.train, train_options(trial)).model;
+      model = train(cell.context, divided.train, train_options(cell)).model;
     } else if (decisions.at("pixels_as_stored")) {
-      model.recipe.input = pixels_as_stored(trial.team, divided.test);
+      model.recipe.input = pixels_as_stored(cell.context, divided.test);
     } else {
-      model.recipe.input = resolve_input(trial.team, *divided.train, recipe.input);
+      model.recipe.input = resolve_input(cell.context, *divided.train, recipe.input);
     }
     const InputSettings& input = model.recipe.input;
     if (recipe.layers.empty()) model.extractor = hfm_extractor(input, Network(input.shape()));
     const auto measure_part = [&](const SharedSource& part) {
       const int layer = std::min(model.head_layer(), model.extractor->depth());
-      return measure(trial, Points(test_views(trial, part, input), model.extractor, layer));
+      return measure(cell, Points(test_views(cell, part, input), model.extractor, layer));
     };
-    Findings findings = measure_part(divided.test);
+    CellResult outcome = measure_part(divided.test);
     for (const auto& [name, value] :
-         divided.validation ? measure_part(divided.validation).measures : Findings().measures) {
-      if (name == "annd") findings.measures.emplace_back("validation_annd", value);
+         divided.validation ? measure_part(divided.validation).measures : CellResult().measures) {
+      if (name == "annd") outcome.measures.emplace_back("validation_annd", value);
     }
-    add_profiles(findings, model.network());
-    return findings;
+    add_profiles(outcome, model.network());
+    return outcome;
   }
 
   AnndSettings settings_;

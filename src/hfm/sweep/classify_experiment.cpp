@@ -41,29 +41,29 @@ class ClassifyExperiment : public ImageExperiment {
                       });
   }
 
-  Findings run(const Trial& trial) const override {
-    const Parts divided = parts(trial);
-    const Model model = train(trial.team, divided.train, train_options(trial)).model;
+  CellResult run(const CellContext& cell) const override {
+    const Parts divided = parts(cell);
+    const Model model = train(cell.context, divided.train, train_options(cell)).model;
     const auto test = [&](const SharedSource& part, const SharedSource& unknown) {
-      return classify(trial.team, *test_views(trial, part, model.recipe.input), model,
-                      {.unknown = unknown, .store = &trial.store});
+      return classify(cell.context, *test_views(cell, part, model.recipe.input), model,
+                      {.unknown = unknown, .store = &cell.store});
     };
     const auto empty_count = size_t(settings_.unknown_views);
     const ClassifyResult result =
-        test(divided.test, empty_count > 0 ? empty_views(trial, empty_count, model.recipe.input) : unknown_);
+        test(divided.test, empty_count > 0 ? empty_views(cell, empty_count, model.recipe.input) : unknown_);
     const ClassifyResult validation = divided.validation ? test(divided.validation, nullptr) : ClassifyResult();
 
-    Findings findings;
-    trial.team.group.on_root([&] {
+    CellResult outcome;
+    cell.context.group.on_root([&] {
       if (!result.measures().contains("accuracy"))
         refuse("{}: no image has a label of the model", divided.test->name());
-      add_measures(findings, result.measures());
+      add_measures(outcome, result.measures());
       if (divided.validation)
-        findings.measures.emplace_back("validation_accuracy", validation.measures().at("accuracy"));
-      if (result.rejection) add_precision_curves(findings, *result.rejection);
-      if (const Network* network = model.extractor->network()) add_profiles(findings, *network);
+        outcome.measures.emplace_back("validation_accuracy", validation.measures().at("accuracy"));
+      if (result.rejection) add_precision_curves(outcome, *result.rejection);
+      if (const Network* network = model.extractor->network()) add_profiles(outcome, *network);
     });
-    return findings;
+    return outcome;
   }
 
  private:

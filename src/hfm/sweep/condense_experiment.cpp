@@ -106,18 +106,18 @@ class CondenseExperiment : public Experiment {
       refuse("{}: head.kind is 'none', so there is nothing to fit", inputs.job_name());
   }
 
-  Findings run(const Trial& trial) const override {
-    const NumberTable table = make_toy(toy_, trial.seed);
+  CellResult run(const CellContext& cell) const override {
+    const NumberTable table = make_toy(toy_, cell.seed);
     const std::vector<int> classes = toy_classes(table);
     const Examples examples =
         Examples::in_memory(toy_features(table.values, table.columns.size()), classes, std::ranges::max(classes) + 1);
-    const SharedHead head = fit_head(trial.team, recipe.head, examples, trial.seed).head;
-    Findings findings{{{"accuracy", toy_accuracy(*head, make_toy(toy_, Random(trial.seed, "test set").bits()))},
-                       {"training_accuracy", toy_accuracy(*head, table)},
-                       {"units", double(head->units())}}};
+    const SharedHead head = fit_head(cell.context, recipe.head, examples, cell.seed).head;
+    CellResult outcome{{{"accuracy", toy_accuracy(*head, make_toy(toy_, Random(cell.seed, "test set").bits()))},
+                        {"training_accuracy", toy_accuracy(*head, table)},
+                        {"units", double(head->units())}}};
     if (table.columns.size() == 2)
-      findings.pictures.push_back({"Units and borders", PlanePicture(*head, table).image()});
-    return findings;
+      outcome.pictures.push_back({"Units and borders", PlanePicture(*head, table).image()});
+    return outcome;
   }
 
  private:

@@ -44,21 +44,21 @@ class DetectExperiment : public ImageExperiment {
     inputs.check_once(settings_key(settings_), [&] { detect_options(); });
   }
 
-  Findings run(const Trial& trial) const override {
-    const Parts divided = parts(trial);
-    const auto boxes = has_boxes_ ? read_boxes(trial.team, boxes_, *divided.train) : nullptr;
-    const Model model = train_detector(trial.team, divided.train, train_options(trial), boxes).model;
-    const DetectResult result = score(trial, model, divided.test, truth_);
-    Findings findings;
-    add_measures(findings, result.measures());
-    if (result.scores) add_precision_curves(findings, result.scores->pooled);
+  CellResult run(const CellContext& cell) const override {
+    const Parts divided = parts(cell);
+    const auto boxes = has_boxes_ ? read_boxes(cell.context, boxes_, *divided.train) : nullptr;
+    const Model model = train_detector(cell.context, divided.train, train_options(cell), boxes).model;
+    const DetectResult result = score(cell, model, divided.test, truth_);
+    CellResult outcome;
+    add_measures(outcome, result.measures());
+    if (result.scores) add_precision_curves(outcome, result.scores->pooled);
     if (divided.validation) {
-      const DetectResult validation = score(trial, model, divided.validation, boxes_);
-      findings.measures.emplace_back("validation_average_precision",
-                                     validation.measures().value("average_precision", NAN));
+      const DetectResult validation = score(cell, model, divided.validation, boxes_);
+      outcome.measures.emplace_back("validation_average_precision",
+                                    validation.measures().value("average_precision", NAN));
     }
-    add_profiles(findings, model.network());
-    return findings;
+    add_profiles(outcome, model.network());
+    return outcome;
   }
 
  private:
@@ -75,13 +75,13 @@ class DetectExperiment : public ImageExperiment {
   }
 
   /// Without a file of boxes, the images are objects, and are laid into scenes.
-  DetectResult score(const Trial& trial, const Model& model, const SharedSource& images, const Path& boxes) const {
-    SceneSet set{images, boxes.empty() ? nullptr : read_boxes(trial.team, boxes, *images)};
+  DetectResult score(const CellContext& cell, const Model& model, const SharedSource& images, const Path& boxes) const {
+    SceneSet set{images, boxes.empty() ? nullptr : read_boxes(cell.context, boxes, *images)};
     if (boxes.empty()) {
-      trial.team.group.together([&] {
+      cell.context.group.together([&] {
         const InputSettings& input = model.recipe.input;
-        const SceneMaker maker(images, input, test_views_, scenes_, test_clutter(input, trial.seed),
-                               Random(trial.seed, "test scenes").bits());
+        const SceneMaker maker(images, input, test_views_, scenes_, test_clutter(input, cell.seed),
+                               Random(cell.seed, "test scenes").bits());
         set = scene_set(maker, size_t(scenes_.count));
       });
     }
@@ -92,7 +92,7 @@ class DetectExperiment : public ImageExperiment {
       const double unit = model.recipe.input.width / Calibration::load(model.detector).object_width;
       options.scales = Scales{unit * scenes_.smallest, unit * scenes_.largest};
     }
-    return detect(trial.team, *set.images, model, options);
+    return detect(cell.context, *set.images, model, options);
   }
 
   DetectJobSettings settings_;

@@ -30,17 +30,17 @@ struct Picture {
   Image image;
 };
 
-/// What a cell found. It counts on the team's first rank alone.
-struct Findings {
+/// What a cell found. It counts on the first of its ranks alone.
+struct CellResult {
   /// The columns of results.csv. A measure of the validation part is named `validation_...`.
   std::vector<std::pair<std::string, double>> measures;
   std::vector<Curve> curves;
   std::vector<Picture> pictures;
 };
 
-/// One run of an experiment.
-struct Trial {
-  const Context& team;
+/// What an experiment is given to compute one cell.
+struct CellContext {
+  const Context& context;  ///< Of the ranks that share the cell.
   uint64_t seed;
   int fold;  ///< From 0.
   Store& store;
@@ -59,12 +59,12 @@ class Experiment {
   /// Opens the data, and refuses whatever can be seen to be wrong without doing the work. Collective.
   /// It is called for each of perhaps 10,000 combinations, so it does nothing slow beyond asking `inputs`.
   virtual void prepare(Inputs& inputs) = 0;
-  /// Collective in the team. An error must be thrown on all its ranks.
-  virtual Findings run(const Trial& trial) const = 0;
+  /// Collective. An error must be thrown on all of the cell's ranks.
+  virtual CellResult run(const CellContext& cell) const = 0;
   /// Each fold of each seed is a cell.
   virtual int folds() const { return 1; }
   /// A rough guess at a cell's work, in no unit, so that long cells start first.
-  virtual double effort() const;
+  virtual double cost() const;
 
   Recipe recipe;
   std::vector<Assignment> assignments;  ///< All that the job gave, in order, `preset` among them.

@@ -118,24 +118,24 @@ void ImageExperiment::require_labels(Inputs& inputs) const {
   }
 }
 
-Groups ImageExperiment::groups_of(const Trial& trial, const Source& used) const {
+Groups ImageExperiment::groups_of(const CellContext& cell, const Source& used) const {
   const bool divides = divides_ || split_.validation > 0 || split_.train_per_class > 0;
   if (!divides || !split_.group_copies) return named_groups(used);
-  const auto stored = staged(trial.team, &trial.store, "groups " + used.fingerprint(), [&] {
+  const auto stored = staged(cell.context, &cell.store, "groups " + used.fingerprint(), [&] {
     // Not the cell's own input settings, so that all cells of a seed get the same split.
     InputSettings input{.width = 32, .height = 32, .color = Color::automatic};
-    if (used.vectors() == nullptr) input = resolve_input(trial.team, used, input);
-    const Groups groups = group_source(trial.team, used, input);
+    if (used.vectors() == nullptr) input = resolve_input(cell.context, used, input);
+    const Groups groups = group_source(cell.context, used, input);
     return Bundle{{{"groups", Array::of(groups.of_item.data(), {groups.of_item.size()})}}};
   });
   const std::span<const size_t> of_item = stored->array("groups", {used.size()}).values<size_t>();
   return {{of_item.begin(), of_item.end()}, std::ranges::max(of_item) + 1};
 }
 
-ImageExperiment::Parts ImageExperiment::parts(const Trial& trial) const {
+ImageExperiment::Parts ImageExperiment::parts(const CellContext& cell) const {
   const SharedSource used = first_images(source_, split_.per_class);
   const auto [train, validation, test] =
-      split_items(classes_of(*used).of_item, groups_of(trial, *used), split_, divides_, trial.seed, trial.fold);
+      split_items(classes_of(*used).of_item, groups_of(cell, *used), split_, divides_, cell.seed, cell.fold);
   Parts divided{part_of(used, train), part_of(used, validation), divides_ ? part_of(used, test) : test_};
   if (!divides_ && !test_) divided.test = divided.train;
   if (!divided.test || (split_.validation > 0 && !divided.validation)) {
@@ -145,8 +145,8 @@ ImageExperiment::Parts ImageExperiment::parts(const Trial& trial) const {
   return divided;
 }
 
-TrainOptions ImageExperiment::train_options(const Trial& trial) const {
-  return {.recipe = recipe, .seed = trial.seed, .clutter = clutter_, .estimate = false, .store = &trial.store};
+TrainOptions ImageExperiment::train_options(const CellContext& cell) const {
+  return {.recipe = recipe, .seed = cell.seed, .clutter = clutter_, .estimate = false, .store = &cell.store};
 }
 
 Clutter ImageExperiment::test_clutter(const InputSettings& input, uint64_t seed) const {
@@ -154,37 +154,37 @@ Clutter ImageExperiment::test_clutter(const InputSettings& input, uint64_t seed)
   return Clutter::open(Context(), test_views_.clutter, test_clutter_, input, Random(seed, "test clutter").bits());
 }
 
-SharedSource ImageExperiment::test_views(const Trial& trial, const SharedSource& part,
+SharedSource ImageExperiment::test_views(const CellContext& cell, const SharedSource& part,
                                          const InputSettings& input) const {
   if (!distorts_) return part;
-  return stored_views(trial, part.get(), test_views_.count > 0 ? size_t(test_views_.count) : part->size(), input);
+  return stored_views(cell, part.get(), test_views_.count > 0 ? size_t(test_views_.count) : part->size(), input);
 }
 
-SharedSource ImageExperiment::empty_views(const Trial& trial, size_t count, const InputSettings& input) const {
-  return stored_views(trial, nullptr, count, input);
+SharedSource ImageExperiment::empty_views(const CellContext& cell, size_t count, const InputSettings& input) const {
+  return stored_views(cell, nullptr, count, input);
 }
 
-SharedSource ImageExperiment::stored_views(const Trial& trial, const Source* part, size_t count,
+SharedSource ImageExperiment::stored_views(const CellContext& cell, const Source* part, size_t count,
                                            const InputSettings& input) const {
   const std::string purpose = part != nullptr ? "test views" : "unknown views";
   std::vector<size_t> shown(count, ViewMaker::kEmpty);
-  if (part != nullptr) shown = balanced_choice(classes_or_one(*part).of_item, count, trial.seed, purpose);
+  if (part != nullptr) shown = balanced_choice(classes_or_one(*part).of_item, count, cell.seed, purpose);
   if (part != nullptr && test_views_.count == 0) std::iota(shown.begin(), shown.end(), 0);
   Digest key;
   key.add(purpose)
       .add(part != nullptr ? part->fingerprint() : "")
       .add(test_clutter_ ? test_clutter_->fingerprint() : "");
-  key.add(settings_key(test_views_)).add(settings_key(input)).add(count).add(trial.seed);
+  key.add(settings_key(test_views_)).add(settings_key(input)).add(count).add(cell.seed);
 
   std::vector<Image> images;
   std::vector<std::string> labels;
-  trial.team.group.together([&] {
+  cell.context.group.together([&] {
     const size_t cells = input.shape().cells();
     require_memory(3 * double(count) * double(cells), "the test views", "lower test_views.count");
-    const std::shared_ptr<const Bundle> views = staged(trial.team.alone(), &trial.store, key.hex(), [&] {
-      const ViewMaker maker(test_views_, test_clutter(input, trial.seed), trial.seed, purpose);
+    const std::shared_ptr<const Bundle> views = staged(cell.context.alone(), &cell.store, key.hex(), [&] {
+      const ViewMaker maker(test_views_, test_clutter(input, cell.seed), cell.seed, purpose);
       const ImageBatch batch = maker.views(part != nullptr ? *part : *source_, input, shown, 0);
-      if (part != nullptr) account_for_unreadable(trial.team, *part, batch.unreadable, {});
+      if (part != nullptr) account_for_unreadable(cell.context, *part, batch.unreadable, {});
       return Bundle{{{"pixels", Array::of(batch.pixels.bytes.data(), {batch.pixels.rows, cells})},
                      {"places", Array::of(batch.indices.data(), {batch.indices.size()})}}};
     });
@@ -198,23 +198,23 @@ SharedSource ImageExperiment::stored_views(const Trial& trial, const Source* par
   return mapped_source(part != nullptr ? "views of " + part->name() : purpose, std::move(images), std::move(labels));
 }
 
-void add_measures(Findings& findings, const nlohmann::ordered_json& measures) {
+void add_measures(CellResult& outcome, const nlohmann::ordered_json& measures) {
   for (const auto& item : measures.items()) {
-    if (item.value().is_number()) findings.measures.emplace_back(item.key(), item.value().get<double>());
+    if (item.value().is_number()) outcome.measures.emplace_back(item.key(), item.value().get<double>());
   }
 }
 
-void add_precision_curves(Findings& findings, const PrecisionRecall& scores) {
-  findings.curves.push_back(precision_curve("Strict recall", scores, &PrecisionRecall::Point::recall));
-  findings.curves.push_back(precision_curve("Lenient recall", scores, &PrecisionRecall::Point::lenient_recall));
+void add_precision_curves(CellResult& outcome, const PrecisionRecall& scores) {
+  outcome.curves.push_back(precision_curve("Strict recall", scores, &PrecisionRecall::Point::recall));
+  outcome.curves.push_back(precision_curve("Lenient recall", scores, &PrecisionRecall::Point::lenient_recall));
 }
 
-void add_profiles(Findings& findings, const Network& network) {
+void add_profiles(CellResult& outcome, const Network& network) {
   for (int layer = 1; layer <= network.depth(); ++layer) {
     const Profiles& all = network.profiles(layer);
     Profiles shown(std::min(all.count, kMostShownProfiles), all.shape);
     std::copy_n(all.weights.begin(), shown.weights.size(), shown.weights.begin());
-    findings.pictures.push_back({fmt::format("Profiles of layer {}", layer), profiles_picture(shown, 3)});
+    outcome.pictures.push_back({fmt::format("Profiles of layer {}", layer), profiles_picture(shown, 3)});
   }
 }
 

@@ -30,24 +30,25 @@ class ImageExperiment : public Experiment {
   /// As the job names them: `train` or `source`, and `test`, which is null beside a `source`.
   const SharedSource& source() const { return source_; }
   const SharedSource& test_source() const { return test_; }
-  Parts parts(const Trial& trial) const;
-  TrainOptions train_options(const Trial& trial) const;
+  Parts parts(const CellContext& cell) const;
+  TrainOptions train_options(const CellContext& cell) const;
 
   /// What lies behind the test views. It is not collective.
   Clutter test_clutter(const InputSettings& input, uint64_t seed) const;
   /// The views of a part that `[test_views]` asks for; the part itself if there is no such section.
-  SharedSource test_views(const Trial& trial, const SharedSource& part, const InputSettings& input) const;
+  SharedSource test_views(const CellContext& cell, const SharedSource& part, const InputSettings& input) const;
   /// Views of the test clutter alone.
-  SharedSource empty_views(const Trial& trial, size_t count, const InputSettings& input) const;
+  SharedSource empty_views(const CellContext& cell, size_t count, const InputSettings& input) const;
 
   ViewSettings test_views_ = without_distortion();
 
  private:
   static ViewSettings without_distortion();
   SharedSource open_clutter(Inputs& inputs, const std::string& name, const std::string& section, ViewSettings& views);
-  Groups groups_of(const Trial& trial, const Source& used) const;
+  Groups groups_of(const CellContext& cell, const Source& used) const;
   void check_split(Inputs& inputs) const;
-  SharedSource stored_views(const Trial& trial, const Source* part, size_t count, const InputSettings& input) const;
+  SharedSource stored_views(const CellContext& cell, const Source* part, size_t count,
+                            const InputSettings& input) const;
 
   SplitSettings split_;
   bool divides_ = false, distorts_ = false;
@@ -55,9 +56,9 @@ class ImageExperiment : public Experiment {
 };
 
 /// Adds the numbers of a task's `--json`.
-void add_measures(Findings& findings, const nlohmann::ordered_json& measures);
+void add_measures(CellResult& outcome, const nlohmann::ordered_json& measures);
 /// Adds precision against strict and against lenient recall.
-void add_precision_curves(Findings& findings, const PrecisionRecall& scores);
-void add_profiles(Findings& findings, const Network& network);
+void add_precision_curves(CellResult& outcome, const PrecisionRecall& scores);
+void add_profiles(CellResult& outcome, const Network& network);
 
 }  // namespace hfm

@@ -15,8 +15,9 @@ bool names_files(const std::string& data_key, const std::string& value) {
   return std::ranges::none_of(kWordEndings, [&](const char* ending) { return data_key.ends_with(ending); });
 }
 
-Inputs::Inputs(const Context& context, std::string job_name, std::map<std::string, Assignment> data, Shelf& shelf)
-    : context_(context), job_name_(std::move(job_name)), data_(std::move(data)), shelf_(shelf) {}
+Inputs::Inputs(const Context& context, std::string job_name, std::map<std::string, Assignment> data,
+               OpenedInputs& opened)
+    : context_(context), job_name_(std::move(job_name)), data_(std::move(data)), opened_(opened) {}
 
 const Assignment* Inputs::find(const std::string& name) {
   asked_.insert(name);
@@ -48,19 +49,19 @@ std::vector<std::string> Inputs::paths(const std::string& name) {
 std::shared_ptr<const void> Inputs::fetch(const std::string& name, const std::string& identity,
                                           const std::function<Opened()>& open) {
   const Assignment& assignment = required(name);
-  if (!shelf_.contains(identity)) {
+  if (!opened_.contains(identity)) {
     try {
-      shelf_.emplace(identity, open());
+      opened_.emplace(identity, open());
     } catch (const InputError& error) {
       refuse("{}: {}", assignment.origin, error.what());
     }
   }
-  fingerprints_[name] = shelf_[identity].fingerprint;
-  return shelf_[identity].object;
+  fingerprints_[name] = opened_[identity].fingerprint;
+  return opened_[identity].object;
 }
 
 void Inputs::check_once(const std::string& identity, const std::function<void()>& check) {
-  if (!shelf_.try_emplace("check " + identity).second) return;
+  if (!opened_.try_emplace("check " + identity).second) return;
   try {
     check();
   } catch (const InputError& error) {

@@ -25,10 +25,10 @@ class Inputs {
     std::shared_ptr<const void> object;
     std::string fingerprint;
   };
-  using Shelf = std::map<std::string, Opened>;
+  using OpenedInputs = std::map<std::string, Opened>;
 
   /// `data` holds the assignments by their names. Several paths are separated by line breaks.
-  Inputs(const Context& context, std::string job_name, std::map<std::string, Assignment> data, Shelf& shelf);
+  Inputs(const Context& context, std::string job_name, std::map<std::string, Assignment> data, OpenedInputs& opened);
 
   const Context& context() const { return context_; }
   /// For messages.
@@ -70,7 +70,7 @@ class Inputs {
   const Context& context_;
   std::string job_name_;
   std::map<std::string, Assignment> data_;
-  Shelf& shelf_;
+  OpenedInputs& opened_;
   std::set<std::string> asked_;
   std::map<std::string, std::string> fingerprints_;
 };

@@ -21,15 +21,15 @@ class InvarianceExperiment : public Experiment {
     check_invariance(*source_, options_);
   }
 
-  Findings run(const Trial& trial) const override {
+  CellResult run(const CellContext& cell) const override {
     InvarianceOptions options = options_;
-    options.seed = trial.seed;
-    options.store = &trial.store;
-    InvarianceResult result = invariance(trial.team, *source_, options);
-    Findings findings;
-    add_measures(findings, result.measures());
-    if (trial.team.group.is_root()) findings.pictures.push_back({"A test image", std::move(result.example)});
-    return findings;
+    options.seed = cell.seed;
+    options.store = &cell.store;
+    InvarianceResult result = invariance(cell.context, *source_, options);
+    CellResult outcome;
+    add_measures(outcome, result.measures());
+    if (cell.context.group.is_root()) outcome.pictures.push_back({"A test image", std::move(result.example)});
+    return outcome;
   }
 
  private:

@@ -63,7 +63,7 @@ std::string network_key(const Setup& setup) {
   return network.add(settings_key(recipe.learn)).hex();
 }
 
-Setup make_setup(const Context& context, const Job& job, Combination combination, Inputs::Shelf& shelf) {
+Setup make_setup(const Context& context, const Job& job, Combination combination, Inputs::OpenedInputs& opened) {
   const Assignment task = last_assignment(combination.assignments, {"task", "", job.file.string()});
   Setup setup{.choices = std::move(combination.choices), .kind = &task_kind(task.value, task.origin)};
   setup.experiment = setup.kind->make();
@@ -89,14 +89,14 @@ Setup make_setup(const Context& context, const Job& job, Combination combination
   }
   experiment.recipe = recipe_of(job, setup, changes);
 
-  Inputs inputs(context, job.file.string(), std::move(data), shelf);
+  Inputs inputs(context, job.file.string(), std::move(data), opened);
   experiment.prepare(inputs);
   inputs.refuse_unused();
   setup.fingerprints = inputs.fingerprints();
   setup.recipe_json = experiment.recipe.json();
   setup.own_json = own.json();
   setup.network_key = network_key(setup);
-  setup.effort = experiment.effort();
+  setup.cost = experiment.cost();
   return setup;
 }
 
@@ -127,7 +127,7 @@ bool Experiment::was_given(std::string_view prefix) const {
   return std::ranges::any_of(assignments, [&](const Assignment& each) { return each.key.starts_with(prefix); });
 }
 
-double Experiment::effort() const {
+double Experiment::cost() const {
   constexpr int kAutomaticViews = 20000;
   const int views = recipe.views.count > 0 ? recipe.views.count : kAutomaticViews;
   return double(views) * (recipe.layers.empty() ? 1 : recipe.layers.back().planes);
@@ -152,9 +152,9 @@ std::vector<size_t> Plan::families(const std::vector<size_t>& indices) const {
 }
 
 std::vector<size_t> Plan::work_order(const std::vector<size_t>& indices, size_t workers) const {
-  const auto effort = [&](size_t index) { return setups[cells[index].setup].effort; };
+  const auto cost = [&](size_t index) { return setups[cells[index].setup].cost; };
   std::vector<size_t> longest_first = indices;
-  std::ranges::stable_sort(longest_first, std::greater(), effort);
+  std::ranges::stable_sort(longest_first, std::greater(), cost);
   std::vector<std::vector<size_t>> families;
   const std::vector<size_t> family_of = this->families(longest_first);
   std::set<std::string_view> seen;
@@ -174,7 +174,7 @@ std::vector<size_t> Plan::work_order(const std::vector<size_t>& indices, size_t 
         if (turn < family.size()) order.push_back(family[turn]);
       }
     }
-    std::ranges::stable_sort(order.begin() + start, order.end(), std::greater(), effort);
+    std::ranges::stable_sort(order.begin() + start, order.end(), std::greater(), cost);
   }
   return order;
 }
@@ -190,9 +190,9 @@ std::vector<std::vector<size_t>> Plan::shards(size_t count) const {
 
 Plan make_plan(const Context& context, Job job, size_t limit) {
   Plan plan{.job = std::move(job)};
-  Inputs::Shelf shelf;
+  Inputs::OpenedInputs opened;
   for (Combination& combination : plan.job.combinations()) {
-    plan.setups.push_back(make_setup(context, plan.job, std::move(combination), shelf));
+    plan.setups.push_back(make_setup(context, plan.job, std::move(combination), opened));
     add_cells(plan, plan.setups.size() - 1);
   }
   if (InputWatch* watch = InputWatch::current()) watch->share(context.group);

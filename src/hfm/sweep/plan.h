@@ -19,7 +19,7 @@ struct Setup {
   std::string recipe_json, own_json;  ///< All settings: the model's, and those of the kind's own sections.
   std::map<std::string, std::string> fingerprints;
   std::string network_key;  ///< The same for setups that learn the same network from the same data.
-  double effort = 0;
+  double cost = 0;
 };
 
 struct SweepCell {

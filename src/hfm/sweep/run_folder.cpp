@@ -135,8 +135,8 @@ FolderOutput RunFolder::claim_tables(const Context& context) const {
 
 std::string RunFolder::release() const { return read_plan(path_).value_or(SavedPlan()).release; }
 
-void RunFolder::load_digests() const {
-  if (InputWatch* watch = InputWatch::current()) watch->load_digests(read_own_file(digests_file()).value_or(""));
+void RunFolder::load_known_inputs() const {
+  if (InputWatch* watch = InputWatch::current()) watch->load_known(read_own_file(known_inputs_file()).value_or(""));
 }
 
 std::map<std::string, std::string> RunFolder::outdated_cells() const {
@@ -166,11 +166,11 @@ void RunFolder::write_plan(const Plan& plan) const {
                      {"job_path", path_from(path_, plan.job.file).string()},
                      {"cells", std::move(cells)}};
   update(path_ / "plan.json", json_text(json) + "\n");
-  if (const InputWatch* watch = InputWatch::current()) update(digests_file(), watch->saved_digests());
+  if (const InputWatch* watch = InputWatch::current()) update(known_inputs_file(), watch->save_known());
   std::filesystem::create_directories(path_ / "cells");
 }
 
-void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& findings, double seconds) const {
+void RunFolder::save(const Plan& plan, const SweepCell& cell, const CellResult& outcome, double seconds) const {
   const Setup& setup = plan.setups[cell.setup];
   Json record = {{"format", kFormatVersion},
                  {"version", version()},
@@ -188,8 +188,8 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& fi
                  {"curves", Json::array()},
                  {"pictures", Json::array()}};
   record["settings"].update(Json::parse(setup.own_json));
-  for (const auto& [name, value] : findings.measures) record["measures"][name] = value;
-  for (const Curve& curve : findings.curves) {
+  for (const auto& [name, value] : outcome.measures) record["measures"][name] = value;
+  for (const Curve& curve : outcome.curves) {
     record["curves"].push_back({{"name", curve.name},
                                 {"x_title", curve.x_title},
                                 {"y_title", curve.y_title},
@@ -197,7 +197,7 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const Findings& fi
                                 {"x", curve.x},
                                 {"y", curve.y}});
   }
-  for (const Picture& picture : findings.pictures) {
+  for (const Picture& picture : outcome.pictures) {
     if (picture.image.pixels.empty()) continue;
     record["pictures"].push_back({{"caption", picture.caption}, {"file", save_picture(path_, picture.image)}});
   }

@@ -56,14 +56,14 @@ class RunFolder {
   bool is_claimed() const { return std::filesystem::exists(record_file()); }
   /// The release that wrote the plan; empty if there is none.
   std::string release() const;
-  /// Lets the InputWatch skip the files whose digests an earlier run took.
-  void load_digests() const;
+  /// Lets the InputWatch skip the files that an earlier run has read.
+  void load_known_inputs() const;
   /// By the names of cells, the keys of results that another release left, and this one computes anew.
   std::map<std::string, std::string> outdated_cells() const;
   /// Refuses a folder with no plan.
   std::vector<CellStatus> status() const;
 
-  void save(const Plan& plan, const SweepCell& cell, const Findings& findings, double seconds) const;
+  void save(const Plan& plan, const SweepCell& cell, const CellResult& outcome, double seconds) const;
   /// Nothing if the cell is missing or damaged. Refuses one from a later format.
   std::optional<SavedCell> load(const std::string& key) const;
   void save_failure(const std::string& key, const std::string& cause) const;
@@ -95,7 +95,7 @@ class RunFolder {
   Path failure_file(const std::string& key) const { return path_ / "cells" / (key + ".failed"); }
   Path claim_file(const std::string& key) const { return path_ / "cells" / (key + ".running"); }
   Path record_file() const { return path_ / OutputRecord::kNameInFolder; }
-  Path digests_file() const { return path_ / "cache" / "digests"; }
+  Path known_inputs_file() const { return path_ / "cache" / "inputs"; }
   CellStatus status_of(const std::string& key, const std::string& name) const;
 
   Path path_;

@@ -70,9 +70,9 @@ class CellRunner {
   void compute(size_t index, const Context& team) {
     const SweepCell& cell = plan_.cells[index];
     const Stopwatch clock;
-    Findings findings;
+    CellResult outcome;
     try {
-      findings = plan_.setups[cell.setup].experiment->run({team.silent(), cell.seed, cell.fold, store_});
+      outcome = plan_.setups[cell.setup].experiment->run({team.silent(), cell.seed, cell.fold, store_});
     } catch (const Stopped&) {
       throw;
     } catch (...) {
@@ -82,7 +82,7 @@ class CellRunner {
         folder_.save_failure(cell.key, cause);
       });
     }
-    team.group.on_root([&] { folder_.save(plan_, cell, findings, clock.seconds()); });
+    team.group.on_root([&] { folder_.save(plan_, cell, outcome, clock.seconds()); });
     computed_[index] = 1;
   }
 
