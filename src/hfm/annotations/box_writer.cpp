@@ -1,6 +1,6 @@
-#include <nlohmann/json.hpp>
-
 #include "hfm/annotations/box_files.h"
+#include "hfm/base/json.h"
+#include "hfm/data/labels.h"
 #include "hfm/tables/csv.h"
 
 namespace hfm {
@@ -8,67 +8,95 @@ namespace {
 
 constexpr size_t kWriteAtOnce = 1 << 20;
 
-std::string json_text(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+nlohmann::ordered_json json_of(const CocoIds::Id& id) {
+  return std::visit([](const auto& value) { return nlohmann::ordered_json(value); }, id);
 }
+
+/// The next number after `last` that `taken` lacks. It is text if they are, since pycocotools sorts ids together.
+CocoIds::Id unused_id(const std::set<CocoIds::Id>& taken, int64_t& last) {
+  do ++last;
+  while (taken.contains(last) || taken.contains(std::to_string(last)));
+  const bool as_text = !taken.empty() && std::holds_alternative<std::string>(*taken.begin());
+  return as_text ? CocoIds::Id(std::to_string(last)) : CocoIds::Id(last);
+}
+
+/// The shortest decimal that reads back as this float.
+double as_printed(float value) { return parse_number(fmt::format("{}", value)).value_or(0); }
 
 }  // namespace
 
+bool is_coco_file(const Path& path) { return lower_case(path.extension().string()) == ".json"; }
+
 BoxWriter::BoxWriter(const Path& path, std::vector<std::string> labels, bool with_scores, const Truth* truth)
-    : file_(path), labels_(std::move(labels)), with_scores_(with_scores), is_json_(is_coco_file(path)), truth_(truth) {
-  if (!is_json_) {
+    : file_(path), labels_(std::move(labels)), with_scores_(with_scores) {
+  static const CocoIds none;
+  known_ = truth != nullptr ? &truth->coco : &none;
+  const bool results = with_scores && lower_case(path.string()).ends_with(".bbox.json");
+  form_ = results ? Form::coco_results : is_coco_file(path) ? Form::coco_data_set : Form::csv;
+  if (form_ == Form::csv) {
     std::vector<std::string> header = {"image", "label", "x", "y", "width", "height"};
     if (with_scores) header.emplace_back("score");
     pending_ = csv_row(header);
     return;
   }
-  std::map<std::string, int64_t> known;
-  int64_t last_label_number = 0;
-  if (truth != nullptr) {
-    for (const auto& [label, id] : truth->coco.of_label) {
-      if (std::get<int64_t>(id) >= 0) known[label] = std::get<int64_t>(id);
-      last_label_number = std::max(last_label_number, std::get<int64_t>(id));
-    }
-    for (const auto& [image, id] : truth->coco.of_image) {
-      last_image_number_ = std::max(last_image_number_, std::get<int64_t>(id));
-    }
-  }
-  pending_ = "{\"info\": {\"description\": \"Written by hfm\"},\n\"categories\": [";
+  nlohmann::ordered_json head = {{"info", {{"description", "Written by hfm"}}}};
+  int64_t last_number = 0;
   for (const std::string& label : labels_) {
-    label_numbers_.push_back(known.contains(label) ? known[label] : ++last_label_number);
-    pending_ += fmt::format("{}\n{{\"id\": {}, \"name\": {}}}", label_numbers_.size() > 1 ? "," : "",
-                            label_numbers_.back(), json_text(label));
+    const std::string name = typed_label(label);
+    const auto found = known_->of_label.find(name);
+    label_ids_.push_back(found != known_->of_label.end() ? found->second : unused_id(known_->categories, last_number));
+    head["categories"].push_back({{"id", json_of(label_ids_.back())}, {"name", name}});
   }
-  pending_ += "],\n\"annotations\": [";
+  // The entries of the two long lists are written one by one, so that millions need not be held as JSON.
+  head["annotations"] = nlohmann::ordered_json::array();
+  pending_ = json_text(results ? head["annotations"] : head);
+  pending_.resize(pending_.rfind(']'));
+}
+
+void BoxWriter::add_rows(const std::string& image, std::span<const Detection> boxes) {
+  // True boxes must mention an empty image, or it would count as unannotated.
+  if (boxes.empty() && !with_scores_) pending_ += csv_row({image, "", "", "", "", ""});
+  for (const auto& [box, label, score] : boxes) {
+    std::vector<std::string> row = {image, labels_[size_t(label)]};
+    for (const double value : {box.x, box.y, box.width, box.height}) row.push_back(fmt::format("{}", value));
+    if (with_scores_) row.push_back(fmt::format("{}", score));
+    pending_ += csv_row(row);
+  }
+}
+
+void BoxWriter::add_entries(size_t index, const std::string& image, Shape shape, std::span<const Detection> boxes) {
+  const auto found = known_->of_image.find(index);
+  const bool is_known = found != known_->of_image.end();
+  // pycocotools refuses results for images that the truth lacks.
+  if (form_ == Form::coco_results && !is_known && !known_->images.empty()) return;
+  const nlohmann::ordered_json id = json_of(is_known ? found->second : unused_id(known_->images, last_image_number_));
+  images_ += images_.empty() ? "\n" : ",\n";
+  images_ += json_text({{"id", id}, {"file_name", image}, {"width", shape.width}, {"height", shape.height}});
+  for (const auto& [box, label, score] : boxes) {
+    nlohmann::ordered_json entry = {{"id", ++box_count_},
+                                    {"image_id", id},
+                                    {"category_id", json_of(label_ids_[size_t(label)])},
+                                    {"bbox", {box.x, box.y, box.width, box.height}},
+                                    {"area", box.area()},
+                                    {"iscrowd", 0}};
+    if (with_scores_) entry["score"] = as_printed(score);
+    pending_ += (box_count_ > 1 ? ",\n" : "\n") + json_text(entry);
+  }
 }
 
 void BoxWriter::add(size_t index, const std::string& image, Shape shape, std::span<const Detection> boxes) {
-  const bool known = truth_ != nullptr && truth_->coco.of_image.contains(index);
-  const int64_t number = known ? std::get<int64_t>(truth_->coco.of_image.at(index)) : ++last_image_number_;
-  if (is_json_) {
-    images_ += fmt::format("{}\n{{\"id\": {}, \"file_name\": {}, \"width\": {}, \"height\": {}}}",
-                           images_.empty() ? "" : ",", number, json_text(image), shape.width, shape.height);
-  }
-  for (const auto& [box, label, score] : boxes) {
-    if (is_json_) {
-      pending_ += box_count_++ > 0 ? ",\n" : "\n";
-      pending_ += fmt::format(
-          R"({{"id": {}, "image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], "area": {:.2f})", box_count_,
-          number, label_numbers_[size_t(label)], box.x, box.y, box.width, box.height, box.area());
-      pending_ += with_scores_ ? fmt::format(R"(, "iscrowd": 0, "score": {}}})", score) : R"(, "iscrowd": 0})";
-    } else {
-      std::vector<std::string> row = {image, labels_[size_t(label)]};
-      for (const double value : {box.x, box.y, box.width, box.height}) row.push_back(fmt::format("{}", value));
-      if (with_scores_) row.push_back(fmt::format("{}", score));
-      pending_ += csv_row(row);
-    }
+  if (form_ == Form::csv) {
+    add_rows(image, boxes);
+  } else {
+    add_entries(index, image, shape, boxes);
   }
   if (pending_.size() >= kWriteAtOnce) file_.write(std::exchange(pending_, {}));
 }
 
 void BoxWriter::commit() {
   file_.write(pending_);
-  if (is_json_) file_.write("],\n\"images\": [" + images_ + "]}\n");
+  if (form_ == Form::coco_data_set) file_.write("],\n\"images\":[" + images_ + "]}\n");
+  if (form_ == Form::coco_results) file_.write("]\n");
   file_.commit();
 }
 
