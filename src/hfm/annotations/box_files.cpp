@@ -18,9 +18,10 @@ struct BoxReading {
 
   std::shared_ptr<const Truth> truth(const Context& context, const Source& source, const BoxOptions& options) {
     const BoxList& list = *joined.images.begin()->second.list;
-    if (!options.label_column.empty() && !list.format.starts_with("CSV")) {
+    context.group.together([&] {
+      if (options.label_column.empty() || list.format.starts_with("CSV")) return;
       refuse("`label_column` is for tables, but {} is {}", origin, list.format);
-    }
+    });
     if (!found.unread.empty()) {
       joined.remarks.push_back(fmt::format("{} with boxes could not be read, such as {}", counted(found.unread.size(), "other file"), found.unread[0]));
     }
@@ -54,14 +55,16 @@ class BoxSearch {
  public:
   BoxSearch(BoxReading& reading, const std::vector<std::string>& places, const Source& source, const BoxOptions& options)
       : reading_(reading), tree_(reading.tree), source_(source), options_(options) {
-    bool has_single_images = false;
     for (const std::string& place : places) {
       const Path path = plain_path(place);
-      const bool is_image = kind_of_name(place) == NameKind::image;
-      if (tree_.is_folder(path) || !is_image) (tree_.is_folder(path) ? places_ : files_).insert({path});
-      has_single_images |= !tree_.is_folder(path);
+      if (tree_.is_folder(path)) {
+        places_.insert({path});
+        continue;
+      }
+      has_single_images_ = true;
+      if (kind_of_name(place) != NameKind::image) files_.insert({path});
     }
-    for (size_t index = 0; has_single_images && index < source.size(); ++index) {
+    for (size_t index = 0; has_single_images_ && index < source.size(); ++index) {
       const Path image = (files_.empty() ? Path() : files_.begin()->path.parent_path()) / source.id(index);
       if (kind_of_name(image.native()) == NameKind::image) places_.insert({plain_path(image).parent_path(), false});
     }
@@ -78,6 +81,7 @@ class BoxSearch {
       }
       if (joins(std::move(files))) return true;
       if (!reading_.found.unread.empty()) refuse("{}; give `boxes` FILE, or {}", reading_.found.unread[0], kWithoutBoxes);
+      if (ring == &BoxSearch::inside && !has_single_images_) refuse_boxes_of_other_images();
     }
     if (places_.size() == 1) refuse_loose_files(places_.begin()->path.parent_path());
     return false;
@@ -102,6 +106,16 @@ class BoxSearch {
       refuse("{}; give `boxes` FILE, or {}", error.what(), kWithoutBoxes);
     }
     return !reading_.joined.images.empty();
+  }
+
+  void refuse_boxes_of_other_images() const {
+    for (const BoxList& list : reading_.found.lists) {
+      for (const ListedImage& image : list.images) {
+        if (image.boxes.empty() || !image.fault.empty()) continue;
+        refuse("{} has boxes of '{}', which is not in {}; give `boxes` FILE, or {}", shown_path(image.file),
+               image.shown_name(), source_.name(), kWithoutBoxes);
+      }
+    }
   }
 
   std::vector<Path> inside(const ImagePlace& place) { return tree_.files_in(place.path, place.is_whole); }
@@ -187,6 +201,7 @@ class BoxSearch {
   FileTree& tree_;
   const Source& source_;
   const BoxOptions& options_;
+  bool has_single_images_ = false;
   std::set<ImagePlace> places_, files_;  ///< The files are lists and arrays.
 };
 
