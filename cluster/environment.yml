@@ -26,6 +26,8 @@ dependencies:
   - libdeflate
   - zlib
   - libarchive
+  - pugixml
+  - yaml-cpp
   - libutf8proc
   - libiconv
   - gtest
@@ -35,3 +37,4 @@ dependencies:
   - pytest-xdist
   - numpy
   - pillow
+  - pycocotools

@@ -2,9 +2,9 @@
 
 #include <cctype>
 
-#include "hfm/annotations/box_files.h"
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
+#include "hfm/sources/annotated_scenes.h"
 
 namespace hfm::cli {
 namespace {
@@ -48,12 +48,12 @@ Reply run_train(const Invocation& invocation) {
   TrainOptions options{.recipe = invocation.recipe(detector), .seed = invocation.seed()};
   const Destination output = invocation.destination();
   if (!output) refuse("--output needs the name of a file");
-  const SharedSource source = open_source(context, invocation.source_options());
-  const bool learns_classes = detector ? !invocation.has("--boxes") : options.recipe.head.kind != HeadKind::none;
+  const auto [source, boxes] = open_scenes(context, invocation.source_options(),
+                                           detector ? invocation.text("--boxes") : "none", SceneUse::training);
+  const bool learns_classes = detector ? !boxes : options.recipe.head.kind != HeadKind::none;
   if (learns_classes) refuse_parts_as_classes(*source);
   options.clutter = choose_clutter(context, invocation.text("--clutter"), options.recipe.views);
   if (detector) {
-    const auto boxes = invocation.has("--boxes") ? read_boxes(context, invocation.text("--boxes"), *source) : nullptr;
     const TrainDetectorResult result = train_detector_to_file(context, source, options, boxes, output);
     note_similar_labels(context, result.model.labels);
     return {result.summary(), result.measures()};
@@ -71,7 +71,7 @@ const Registration kTrain(
      .options = {{"--output", "MODEL", "The model file to write", true},
                  {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
                  {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
-                 {"--boxes", "FILE", "With --detector: SOURCE holds scenes, and this CSV or COCO file their boxes"}},
+                 {"--boxes", "PATH", "With --detector: the scenes' boxes, as CSV, COCO, VOC, YOLO or CVAT, or 'none' (those beside them)"}},
      .run = run_train});
 
 }  // namespace
