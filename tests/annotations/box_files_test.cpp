@@ -68,6 +68,14 @@ TEST_F(BoxFiles, AFewUnusableBoxesAreLeftOutAndManyAreRefused) {
   EXPECT_THAT(refusal([&] { read(good + bad + bad); }), HasSubstr("4 of 14 boxes"));
 }
 
+TEST_F(BoxFiles, BoxesInMemoryAreCheckedAsAFilesAre) {
+  std::vector<std::vector<NamedBox>> boxes = {{{{1, 2, 3, 4}, " cat"}}, {}, {}};
+  EXPECT_EQ(truth_from_boxes(Context(), *source, boxes, "y")->fingerprint(),
+            read(header + "a/1.png,cat,1,2,3,4\na/2.png\nb/2.png\n").fingerprint());
+  boxes[0][0].box.x = 99;
+  EXPECT_THAT(refusal([&] { truth_from_boxes(Context(), *source, boxes, "y"); }), HasSubstr("outside the image"));
+}
+
 TEST_F(BoxFiles, AColumnThatMayHoldLabelsIsNotPassedOver) {
   const std::string text = "filename,cell_type,xmin,xmax,ymin,ymax\n1.png,a,1,5,2,9\n1.png,b,1,5,2,9\n1.png,b,2,5,2,9\n";
   EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("`label_column` cell_type"));

@@ -119,6 +119,22 @@ def model_seeds(scratch, program):
     yield model.read_bytes()
 
 
+def boxes_seeds(scratch):
+    """Each begins with the number of its file's name in tests/fuzz/boxes.cpp."""
+    voc = "<annotation><filename>0.png</filename><size><width>64</width><height>48</height></size><object>"
+    voc += "<name>a</name><difficult>1</difficult><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>9</xmax><ymax>8</ymax>"
+    voc += "</bndbox></object></annotation>"
+    cvat = '<annotations><image name="0"><box label="a" xtl="1" ytl="2" xbr="9" ybr="8" rotation="9"/>'
+    cvat += '<polygon label="b" points="1,2;3,4;5,1"/></image></annotations>'
+    coco = '{"images": [{"id": "x", "file_name": "0", "width": 64}], "categories": [{"id": 1, "name": "a"}],'
+    coco += '"annotations": [{"image_id": "x", "category_id": 1, "bbox": [1, "2", 3, 4], "segmentation": [[1, 2]]}]}'
+    texts = [(0, "image,label,x,y,width,height\n0,a,1,2,3,4\n1,,,,,\n"), (0, "0.png,1,2,3,4,a\n"), (1, coco), (2, voc)]
+    texts += [(2, cvat), (3, "1 0.5 0.5 0.2 0.2\n0 0.1 0.1 0.4 0.1 0.4 0.5\n"), (4, "a\nb\n"), (5, "0\n1 -1\n")]
+    texts.append((7, "path: .\ntrain: [images]\nval: labels\nnames:\n  0: a\n"))
+    packed = write_zip(scratch / "a.zip", {"Annotations/0.xml": voc.encode()}, zipfile.ZIP_STORED)
+    return [bytes([number]) + text.encode() for number, text in texts] + [b"\6" + packed.read_bytes()]
+
+
 def job_seeds():
     return [path.read_bytes() for path in sorted((ROOT / "jobs").rglob("*.toml"))]
 
@@ -127,6 +143,7 @@ def main():
     target, folder, program = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
     with tempfile.TemporaryDirectory() as scratch:
         makers = {"npy": npy_seeds, "idx": idx_seeds, "image": image_seeds, "table": table_seeds, "job": job_seeds}
+        makers["boxes"] = lambda: boxes_seeds(Path(scratch))
         makers["labels"] = labels_seeds
         makers["archive"] = lambda: archive_seeds(Path(scratch))
         makers["model"] = lambda: model_seeds(Path(scratch), program)

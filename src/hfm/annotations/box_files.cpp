@@ -2,6 +2,7 @@
 
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/file_names.h"
+#include "hfm/data/labels.h"
 
 namespace hfm {
 namespace {
@@ -216,6 +217,26 @@ std::shared_ptr<const Truth> read_boxes(const Context& context, const Path& path
     if (reading.joined.images.empty()) refuse_unjoined(reading.found, path, source);
   });
   return reading.truth(context, source, options);
+}
+
+std::shared_ptr<const Truth> truth_from_boxes(const Context& context, const Source& source,
+                                              const std::vector<std::vector<NamedBox>>& of_image,
+                                              const std::string& name) {
+  if (of_image.empty() || of_image.size() != source.size()) {
+    refuse("{}: there are boxes for {}, but {} has {}", name, counted(of_image.size(), "image"), source.name(), source.size());
+  }
+  using Kind = ListedBox::Kind;
+  BoxList list{.format = "in memory", .origin = name, .images = std::vector(of_image.size(), ListedImage{.file = name})};
+  JoinedBoxes joined;
+  for (size_t index = 0; index < of_image.size(); ++index) {
+    std::vector<ListedBox>& boxes = list.images[index].boxes;
+    for (const auto& [box, label, crowd, difficult] : of_image[index]) {
+      boxes.push_back({typed_label(label), box, crowd ? Kind::crowd : difficult ? Kind::difficult : Kind::object,
+                       fmt::format("box {}", boxes.size() + 1)});
+    }
+    joined.images[index] = {&list, &list.images[index]};
+  }
+  return std::make_shared<const Truth>(checked_truth(context, joined, source, name));
 }
 
 std::shared_ptr<const Truth> boxes_beside(const Context& context, const std::vector<std::string>& places,

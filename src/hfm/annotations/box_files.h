@@ -29,6 +29,17 @@ std::shared_ptr<const Truth> read_boxes(const Context& context, const Path& path
 std::shared_ptr<const Truth> boxes_beside(const Context& context, const std::vector<std::string>& places,
                                           const Source& source, const BoxOptions& options);
 
+struct NamedBox {
+  Box box;
+  std::string label;
+  bool crowd = false, difficult = false;
+};
+
+/// Boxes from memory, a list for each image of the source, checked as a file's are. `name` stands in messages. Collective.
+std::shared_ptr<const Truth> truth_from_boxes(const Context& context, const Source& source,
+                                              const std::vector<std::vector<NamedBox>>& of_image,
+                                              const std::string& name);
+
 /// Whether this is a VOC split file or a `data.yaml`, which selects images as well as giving their boxes.
 bool is_box_index(const Path& path);
 /// The folders or the archive that hold the images of such a file.

@@ -1,9 +1,9 @@
 #include "hfm/tasks/detect.h"
 
-#include "hfm/annotations/box_files.h"
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
 #include "hfm/outputs/model_file.h"
+#include "hfm/sources/annotated_scenes.h"
 
 namespace hfm::cli {
 namespace {
@@ -74,8 +74,8 @@ Reply detect_command(const Invocation& invocation) {
   const Model model = read_model(context, invocation.text("--model"));
   if (!model.is_detector())
     refuse("{} is not a detector; train one with 'hfm train --detector'", invocation.text("--model"));
-  const SharedSource source = open_source(context, invocation.source_options());
-  if (invocation.has("--truth")) options.truth = read_boxes(context, invocation.text("--truth"), *source);
+  const auto [source, truth] = open_scenes(context, invocation.source_options(), invocation.text("--truth"), SceneUse::scoring);
+  options.truth = truth;
   if (invocation.has("--attention"))
     options.attention = open_source(context, {.paths = {invocation.text("--attention")}, .uses_labels = false});
 
