@@ -77,7 +77,8 @@ TEST_F(BoxFiles, BoxesInMemoryAreCheckedAsAFilesAre) {
 }
 
 TEST_F(BoxFiles, AColumnThatMayHoldLabelsIsNotPassedOver) {
-  const std::string text = "filename,cell_type,xmin,xmax,ymin,ymax\n1.png,a,1,5,2,9\n1.png,b,1,5,2,9\n1.png,b,2,5,2,9\n";
+  const std::string text =
+      "filename,cell_type,xmin,xmax,ymin,ymax\n1.png,a,1,5,2,9\n1.png,b,1,5,2,9\n1.png,b,2,5,2,9\n";
   EXPECT_THAT(refusal([&] { read(text); }), HasSubstr("`label_column` cell_type"));
   EXPECT_EQ(read(text, "boxes.csv", {"cell_type"}).labels, (std::vector<std::string>{"a", "b"}));
   EXPECT_EQ(read(text, "boxes.csv", {"none"}).labels, std::vector<std::string>{"object"});
@@ -103,7 +104,8 @@ TEST_F(BoxFiles, CvatShapesBecomeTheirBoxes) {
     <polygon label="cat" points="1,2;4,2;3,6"/><ellipse label="cat" cx="9" cy="8" rx="2" ry="3"/>
     <box label="cat" xtl="10" ytl="10" xbr="30" ybr="20" rotation="90"/><points label="cat" points="1,1"/>
     <box label="dog" xtl="1" ytl="1" xbr="5" ybr="5"><attribute name="difficult">true</attribute></box>
-    </image></annotations>)", "boxes.xml");
+    </image></annotations>)",
+                           "boxes.xml");
   ASSERT_EQ(truth.of_image[0].size(), 3U);
   EXPECT_EQ(truth.of_image[0][0].box, (Box{1, 2, 3, 4}));
   EXPECT_EQ(truth.of_image[0][1].box, (Box{7, 5, 4, 6}));
@@ -119,7 +121,8 @@ TEST_F(BoxFiles, LabelsOfAnotherPartAreNotTakenForAMissingFile) {
   EXPECT_EQ(truth.of_image, (std::vector<std::vector<Detection>>{{{{16, 12, 32, 12}, 0}}, {}}));
   EXPECT_EQ(truth.unannotated, std::set<size_t>{1});
 
-  const Truth listed = read("train: images/a\nval: images/b\nnames: [cat, dog]\n", "data.yaml", {.use = SceneUse::training});
+  const Truth listed =
+      read("train: images/a\nval: images/b\nnames: [cat, dog]\n", "data.yaml", {.use = SceneUse::training});
   EXPECT_EQ(listed.labels, std::vector<std::string>{"dog"});
   EXPECT_EQ(listed.annotated_images(), (std::vector<size_t>{0, 1}));
   EXPECT_THAT(refusal([&] { read("train: images/a\nnames: [cat]\n", "data.yaml"); }), HasSubstr("class 1 has no name"));
@@ -131,7 +134,8 @@ TEST_F(BoxFiles, ComeBackAsTheyWereWritten) {
       {{{-1.25, 2, 30, 40}, 1}, {{5, 6, 7, 8}, 0}}, {}, {{{1, 1, 2, 2}, 0}}};
   for (const char* name : {"out.csv", "out.json"}) {
     BoxWriter writer(folder / name, labels, true);
-    for (size_t index = 0; index < boxes.size(); ++index) writer.add(index, source->id(index), {1, 48, 64}, boxes[index]);
+    for (size_t index = 0; index < boxes.size(); ++index)
+      writer.add(index, source->id(index), {1, 48, 64}, boxes[index]);
     writer.commit();
     const Truth truth = *read_boxes(Context(), folder / name, *source);
     EXPECT_EQ(truth.labels, labels);

@@ -52,7 +52,9 @@ def yolo(boxes):
 def cvat(scenes):
     shape = '<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>'
     shapes = ["".join(shape.format(LABELS[k], x, y, x + SIDE, y + SIDE) for k, x, y in boxes) for boxes in scenes]
-    return "<annotations>" + "".join(f'<image name="{n}.png">{s}</image>' for n, s in enumerate(shapes)) + "</annotations>"
+    return (
+        "<annotations>" + "".join(f'<image name="{n}.png">{s}</image>' for n, s in enumerate(shapes)) + "</annotations>"
+    )
 
 
 def coco(scenes):

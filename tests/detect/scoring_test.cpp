@@ -8,8 +8,10 @@ namespace {
 TEST(Scorer, LeavesOutIgnoredBoxesAndUnannotatedImages) {
   Truth truth{.labels = {"a"}, .of_image = {{{{0, 0, 10, 10}, 0}}, {}}, .unannotated = {1}};
   truth.ignored[0] = {{{20, 0, 40, 40}, "a", true}, {{70, 0, 10, 10}, "a"}, {{0, 50, 40, 40}, "a"}};
-  const std::vector<Detection> found = {{{22, 2, 9, 9}, 0, 0.9F},  {{40, 2, 9, 9}, 0, 0.8F},
-                                        {{70, 0, 10, 10}, 0, 0.7F}, {{2, 52, 9, 9}, 0, 0.6F},
+  const std::vector<Detection> found = {{{22, 2, 9, 9}, 0, 0.9F},
+                                        {{40, 2, 9, 9}, 0, 0.8F},
+                                        {{70, 0, 10, 10}, 0, 0.7F},
+                                        {{2, 52, 9, 9}, 0, 0.6F},
                                         {{0, 0, 10, 10}, 0, 0.5F}};
   Scorer scorer({}, {"a"}, truth.labels, {0.55});
   for (const size_t image : {0U, 1U}) scorer.add(found, truth, image);

@@ -21,7 +21,8 @@ struct DataSet {
 void hfm::fuzz(std::string_view bytes) {
   static const DataSet set;
   static const SharedSource source = memory_source("images", std::vector(3, Image({1, 48, 64})), {});
-  constexpr std::array kNames{"b.csv", "b.json", "b.xml", "labels/1.txt", "classes.txt", "ImageSets/Main/val.txt", "b.zip"};
+  constexpr std::array kNames{"b.csv", "b.json", "b.xml", "labels/1.txt", "classes.txt", "ImageSets/Main/val.txt",
+                              "b.zip"};
   if (bytes.empty()) return;
   const size_t choice = uint8_t(bytes[0]) % (kNames.size() + 1);
   const Path root = set.root, file = root / (choice < kNames.size() ? kNames[choice] : "data.yaml");
@@ -34,7 +35,9 @@ void hfm::fuzz(std::string_view bytes) {
   put(root / "labels/0.txt", "0 0.5 0.5 0.2 0.2\n");
   put(file, bytes.substr(1));
   // A data.yaml may lead anywhere on the disk, where there is nothing to test.
-  if (choice == kNames.size() && (bytes.find('/') != bytes.npos || bytes.find("..") != bytes.npos || bytes.find('\\') != bytes.npos)) return;
+  if (choice == kNames.size() &&
+      (bytes.find('/') != bytes.npos || bytes.find("..") != bytes.npos || bytes.find('\\') != bytes.npos))
+    return;
   for (const Path& path : {file, root}) {
     may_refuse([&] {
       const auto truth = read_boxes({}, path, *source, {.use = SceneUse::scoring});

@@ -72,7 +72,8 @@ class TruthChecker {
     std::vector<ListedBox>& usable = usable_[index];
     for (ListedBox listed : image.boxes) {
       ++boxes_;
-      if (!is_utf8(listed.label)) refuse("{}, {}: the label is not in UTF-8; save the files as UTF-8", shown_path(image.file), listed.place);
+      if (!is_utf8(listed.label))
+        refuse("{}, {}: the label is not in UTF-8; save the files as UTF-8", shown_path(image.file), listed.place);
       if (list.in_shares) listed.box = in_pixels(listed.box, frame);
       const auto described = [&](std::string_view fault) {
         return fmt::format("{}, {}: the box {} ({}, {:g}×{:g})", shown_path(image.file), listed.place, fault,
@@ -104,7 +105,8 @@ class TruthChecker {
     Truth truth;
     for (const auto& [index, boxes] : usable_) {
       for (const ListedBox& listed : boxes) {
-        if (listed.kind == ListedBox::Kind::object && numbers.emplace(listed.label, 0).second) truth.labels.push_back(listed.label);
+        if (listed.kind == ListedBox::Kind::object && numbers.emplace(listed.label, 0).second)
+          truth.labels.push_back(listed.label);
       }
     }
     std::ranges::sort(truth.labels);
@@ -156,11 +158,13 @@ std::vector<std::string> summary_of(const Truth& truth, const Source& source, co
   for (size_t label = 0; label < std::min(counts.size(), kNamedClasses); ++label) {
     classes.push_back(fmt::format("{} {}", truth.labels[label], counts[label]));
   }
-  if (counts.size() > kNamedClasses) classes.push_back(fmt::format("and {} more classes", counts.size() - kNamedClasses));
+  if (counts.size() > kNamedClasses)
+    classes.push_back(fmt::format("and {} more classes", counts.size() - kNamedClasses));
   std::vector<std::string> lines = {fmt::format("{}: {} in {}{}{}", heading, counted(objects, "object"),
                                                 counted(source.size() - truth.unannotated.size(), "image"),
                                                 classes.empty() ? "" : ": ", joined(classes, ", "))};
-  if (ignored > 0) lines.push_back(fmt::format("difficult and crowd boxes are neither objects nor background: {}", ignored));
+  if (ignored > 0)
+    lines.push_back(fmt::format("difficult and crowd boxes are neither objects nor background: {}", ignored));
   if (!truth.unannotated.empty()) {
     lines.push_back(fmt::format("unannotated images, such as {}, are neither learned from nor scored: {}",
                                 source.id(*truth.unannotated.begin()), truth.unannotated.size()));
@@ -193,8 +197,9 @@ Truth checked_truth(const Context& context, const JoinedBoxes& boxes, const Sour
   }
   std::set<std::string> formats;
   for (const BoxList* list : lists) formats.insert(list->format);
-  const std::string heading = fmt::format("{} ({})", lists.size() == 1 && !first.file_for_each ? shown_path(first.origin) : origin,
-                                          joined({formats.begin(), formats.end()}, "; "));
+  const std::string heading =
+      fmt::format("{} ({})", lists.size() == 1 && !first.file_for_each ? shown_path(first.origin) : origin,
+                  joined({formats.begin(), formats.end()}, "; "));
   for (const auto& lines : {summary_of(truth, source, heading), boxes.remarks, checker.left_out()}) {
     for (const std::string& line : lines) context.describe_input("boxes", printable(line));
   }

@@ -24,7 +24,8 @@ struct BoxReading {
       refuse("`label_column` is for tables, but {} is {}", origin, list.format);
     });
     if (!found.unread.empty()) {
-      joined.remarks.push_back(fmt::format("{} with boxes could not be read, such as {}", counted(found.unread.size(), "other file"), found.unread[0]));
+      joined.remarks.push_back(fmt::format("{} with boxes could not be read, such as {}",
+                                           counted(found.unread.size(), "other file"), found.unread[0]));
     }
     Truth truth = checked_truth(context, joined, source, origin);
     truth.files = tree.read_files();
@@ -54,7 +55,8 @@ struct ImagePlace {
 /// Looks for annotations in rings around the images, from the inside out.
 class BoxSearch {
  public:
-  BoxSearch(BoxReading& reading, const std::vector<std::string>& places, const Source& source, const BoxOptions& options)
+  BoxSearch(BoxReading& reading, const std::vector<std::string>& places, const Source& source,
+            const BoxOptions& options)
       : reading_(reading), tree_(reading.tree), source_(source), options_(options) {
     for (const std::string& place : places) {
       const Path path = plain_path(place);
@@ -81,7 +83,8 @@ class BoxSearch {
         if (ring == &BoxSearch::named_alike) std::ranges::move(named_alike(file), std::back_inserter(files));
       }
       if (joins(std::move(files))) return true;
-      if (!reading_.found.unread.empty()) refuse("{}; give `boxes` FILE, or {}", reading_.found.unread[0], kWithoutBoxes);
+      if (!reading_.found.unread.empty())
+        refuse("{}; give `boxes` FILE, or {}", reading_.found.unread[0], kWithoutBoxes);
       if (ring == &BoxSearch::inside && !has_single_images_) refuse_boxes_of_other_images();
     }
     if (places_.size() == 1) refuse_loose_files(places_.begin()->path.parent_path());
@@ -176,7 +179,8 @@ class BoxSearch {
     }
     for (const Path& file : tree_.files_in(parent, false)) {
       std::error_code ignored;
-      if (extension_of(file.native()) != "txt" && file_size(file, ignored) <= kLargestLooseFile) refuse_if_fitting(file, {file});
+      if (extension_of(file.native()) != "txt" && file_size(file, ignored) <= kLargestLooseFile)
+        refuse_if_fitting(file, {file});
     }
   }
 
@@ -194,7 +198,8 @@ class BoxSearch {
       return;  // What fits in two ways, or is damaged, was most likely made for other images.
     }
     if (fitting) {
-      refuse("{} seems to hold boxes of {}; give `boxes` {}, or {}", shown_path(*fitting), source_.name(), shown_path(*fitting), kWithoutBoxes);
+      refuse("{} seems to hold boxes of {}; give `boxes` {}, or {}", shown_path(*fitting), source_.name(),
+             shown_path(*fitting), kWithoutBoxes);
     }
   }
 
@@ -223,15 +228,20 @@ std::shared_ptr<const Truth> truth_from_boxes(const Context& context, const Sour
                                               const std::vector<std::vector<NamedBox>>& of_image,
                                               const std::string& name) {
   if (of_image.empty() || of_image.size() != source.size()) {
-    refuse("{}: there are boxes for {}, but {} has {}", name, counted(of_image.size(), "image"), source.name(), source.size());
+    refuse("{}: there are boxes for {}, but {} has {}", name, counted(of_image.size(), "image"), source.name(),
+           source.size());
   }
   using Kind = ListedBox::Kind;
-  BoxList list{.format = "in memory", .origin = name, .images = std::vector(of_image.size(), ListedImage{.file = name})};
+  BoxList list{
+      .format = "in memory", .origin = name, .images = std::vector(of_image.size(), ListedImage{.file = name})};
   JoinedBoxes joined;
   for (size_t index = 0; index < of_image.size(); ++index) {
     std::vector<ListedBox>& boxes = list.images[index].boxes;
     for (const auto& [box, label, crowd, difficult] : of_image[index]) {
-      boxes.push_back({typed_label(label), box, crowd ? Kind::crowd : difficult ? Kind::difficult : Kind::object,
+      boxes.push_back({typed_label(label), box,
+                       crowd       ? Kind::crowd
+                       : difficult ? Kind::difficult
+                                   : Kind::object,
                        fmt::format("box {}", boxes.size() + 1)});
     }
     joined.images[index] = {&list, &list.images[index]};

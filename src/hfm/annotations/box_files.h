@@ -35,7 +35,8 @@ struct NamedBox {
   bool crowd = false, difficult = false;
 };
 
-/// Boxes from memory, a list for each image of the source, checked as a file's are. `name` stands in messages. Collective.
+/// Boxes from memory, a list for each image of the source, checked as a file's are. `name` stands in messages.
+/// Collective.
 std::shared_ptr<const Truth> truth_from_boxes(const Context& context, const Source& source,
                                               const std::vector<std::vector<NamedBox>>& of_image,
                                               const std::string& name);

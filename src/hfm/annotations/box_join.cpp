@@ -30,9 +30,8 @@ std::vector<Naming> namings_of(const BoxList& list, const Path& home) {
     namings.emplace_back([path, home](const ListedImage& image) { return path_inside(home, path(image)); });
   }
   namings.insert(namings.end(), paths.begin(), paths.end());
-  namings.emplace_back([&list](const ListedImage& image) {
-    return Path(path_inside(list.origin, image.file)).replace_extension();
-  });
+  namings.emplace_back(
+      [&list](const ListedImage& image) { return Path(path_inside(list.origin, image.file)).replace_extension(); });
   namings.emplace_back([](const ListedImage& image) { return image.file.stem(); });
   namings.push_back(as_stated);
   return namings;
@@ -60,7 +59,8 @@ void keep_part(JoinedBoxes& joined, SceneUse use) {
     const auto is_outside = [&](const auto& image) { return !image.second.listed->parts.contains(part); };
     if (std::ranges::all_of(joined.images, is_outside)) continue;
     if (const size_t others = std::erase_if(joined.images, is_outside); others > 0) {
-      joined.remarks.push_back(fmt::format("took the data set's part '{}', and left out {} of other parts", part, counted(others, "image")));
+      joined.remarks.push_back(
+          fmt::format("took the data set's part '{}', and left out {} of other parts", part, counted(others, "image")));
     }
     return;
   }
@@ -78,7 +78,8 @@ JoinedBoxes join_boxes(std::span<const BoxList> lists, const Source& source, Sce
   JoinedBoxes joined;
   if (lists.empty()) return joined;
   const Path home = plain_path(source.name());
-  const NameMatcher matcher(source.size(), [&](size_t index) { return source.id(index); }, home.native());
+  const NameMatcher matcher(
+      source.size(), [&](size_t index) { return source.id(index); }, home.native());
   for (const BoxList& list : lists) {
     const NameJoin join = join_list(list, matcher, home);
     if (join.items_named == 0) continue;
@@ -99,8 +100,9 @@ JoinedBoxes join_boxes(std::span<const BoxList> lists, const Source& source, Sce
     }
     for (const std::string& remark : list.remarks) joined.remarks.push_back(shown_path(list.origin) + ": " + remark);
     if (absent.empty()) continue;
-    joined.remarks.push_back(fmt::format("{}: left out the boxes of {} that {} lacks, such as {}", shown_path(list.origin),
-                                         counted(absent.size(), "image"), source.name(), absent[0]->shown_name()));
+    joined.remarks.push_back(fmt::format("{}: left out the boxes of {} that {} lacks, such as {}",
+                                         shown_path(list.origin), counted(absent.size(), "image"), source.name(),
+                                         absent[0]->shown_name()));
   }
   keep_part(joined, use);
   return joined;

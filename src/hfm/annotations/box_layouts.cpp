@@ -34,7 +34,8 @@ std::vector<std::string> names_in_split(const std::string& text) {
 }
 
 /// Puts the images of a split file into `part`, and returns the names that have no annotations.
-std::vector<std::string> mark_part(FileTree& tree, const Path& split, const Path& root, const std::string& part, BoxList& list) {
+std::vector<std::string> mark_part(FileTree& tree, const Path& split, const Path& root, const std::string& part,
+                                   BoxList& list) {
   const std::vector<std::string> names = names_in_split(tree.text(split));
   const NameMatcher matcher(list.images.size(), [&](size_t index) {
     const ListedImage& image = list.images[index];
@@ -90,7 +91,8 @@ BoxList read_yolo_data_set(FileTree& tree, const Path& file, const YoloSettings&
       for (const Path& image : tree.files_in(place, true)) {
         if (kind_of_name(image.native()) != NameKind::image) continue;
         const Path inside = path_inside(place, image);
-        const Path text = (folder / with_folder_renamed(inside, kImageFolders, "labels").value_or(inside)).replace_extension(".txt");
+        const Path text =
+            (folder / with_folder_renamed(inside, kImageFolders, "labels").value_or(inside)).replace_extension(".txt");
         if (!parts_of_file.contains(text)) absent.insert(text);
         parts_of_file[text].insert(part);
       }
@@ -135,7 +137,9 @@ FoundBoxes read_text_file(FileTree& tree, const Path& file, const std::string& l
   const std::string text = tree.text(file);
   const std::vector<std::string> lines = names_in_split(text);
   const auto is_row = [](const std::string& line) {
-    return std::ranges::count_if(line, [](char letter) { return letter == ',' || letter == ';' || letter == '\t' || letter == '|'; }) >= 4;
+    return std::ranges::count_if(line, [](char letter) {
+             return letter == ',' || letter == ';' || letter == '\t' || letter == '|';
+           }) >= 4;
   };
   if (lines.empty()) refuse("{}: the file is empty", shown_path(file));
   if (numbers_in(lines[0]).value_or(std::vector<double>()).size() >= 4) {
@@ -160,7 +164,8 @@ FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<c
     std::string fault = shown_path(file) + ": not a Pascal VOC file";
     try {
       if (std::optional<BoxList> list = read_box_file(tree, file, label_column, true)) {
-        list->file_for_each ? voc.images.push_back(std::move(list->images[0])) : found.lists.push_back(*std::move(list));
+        list->file_for_each ? voc.images.push_back(std::move(list->images[0]))
+                            : found.lists.push_back(*std::move(list));
         continue;
       }
     } catch (const InputError& error) {
@@ -173,7 +178,8 @@ FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<c
     for (const Path& split : splits) {
       const std::string part = split.stem();
       const bool is_part = part == "train" || part == "trainval" || part == "val" || part == "test";
-      if (is_part && split.parent_path().filename() == "Main") mark_part(tree, split, *voc_root_of(split) / "Annotations", part, voc);
+      if (is_part && split.parent_path().filename() == "Main")
+        mark_part(tree, split, *voc_root_of(split) / "Annotations", part, voc);
     }
     found.lists.push_back(std::move(voc));
   }
@@ -201,7 +207,8 @@ std::vector<std::string> images_of_index(const Path& path, SceneUse use) {
   const Path file = plain_path(path);
   if (!tree.is_file(file)) refuse("{}: no such file", path.string());
   if (const auto archive = FileTree::archive_of(file)) return {shown_path(*archive)};
-  if (const auto root = voc_root_of(file)) return {shown_path(tree.is_folder(*root / "JPEGImages") ? *root / "JPEGImages" : *root)};
+  if (const auto root = voc_root_of(file))
+    return {shown_path(tree.is_folder(*root / "JPEGImages") ? *root / "JPEGImages" : *root)};
   const YoloSettings settings = *read_yolo_settings(tree, file, false);
   for (const std::string& part : parts_for(use, true)) {
     if (!settings.parts.contains(part)) continue;

@@ -35,17 +35,20 @@ std::optional<size_t> column_named(const CsvReader& csv, std::string_view names)
 std::optional<BoxColumns> columns_by_heading(const CsvReader& csv) {
   using Form = BoxColumns::Form;
   constexpr std::string_view kLeft = "xmin x1 left xtl bboxx boxx x", kTop = "ymin y1 top ytl bboxy boxy y";
-  constexpr std::string_view kWidth = "bboxwidth boxwidth bboxw w width", kHeight = "bboxheight boxheight bboxh h height";
+  constexpr std::string_view kWidth = "bboxwidth boxwidth bboxw w width",
+                             kHeight = "bboxheight boxheight bboxh h height";
   constexpr std::array<std::pair<Form, std::array<std::string_view, 4>>, 3> kForms{
       {{Form::corners, {kLeft, kTop, "xmax x2 right xbr", "ymax y2 bottom ybr"}},
        {Form::corner_and_size, {kLeft, kTop, kWidth, kHeight}},
        {Form::centre_and_size,
         {"xcenter xcentre centerx centrex cx xc", "ycenter ycentre centery centrey cy yc", kWidth, kHeight}}}};
   for (const auto& [form, names] : kForms) {
-    if (!std::ranges::all_of(names, [&](std::string_view name) { return column_named(csv, name).has_value(); })) continue;
+    if (!std::ranges::all_of(names, [&](std::string_view name) { return column_named(csv, name).has_value(); }))
+      continue;
     BoxColumns columns{.form = form};
     for (size_t index = 0; index < names.size(); ++index) columns.numbers[index] = *column_named(csv, names[index]);
-    columns.image = column_named(csv, "image filename file path imagepath imagename filepath imgpath imgname imageid img");
+    columns.image =
+        column_named(csv, "image filename file path imagepath imagename filepath imgpath imgname imageid img");
     columns.label = column_named(csv, "label class category classname labelname categoryname classid categoryid");
     columns.image_width = column_named(csv, "imagewidth imgwidth width");
     columns.image_height = column_named(csv, "imageheight imgheight height");
@@ -161,11 +164,14 @@ std::optional<BoxList> read_box_table(const Path& file, std::string text, const 
   BoxList list{.format = "CSV", .origin = file, .has_scores = columns.score.has_value()};
   read_rows(csv, columns, list);
   if (list.in_shares && columns.form == BoxColumns::Form::corner_and_size) {
-    refuse("{}: its boxes are shares of the image's size; give them in pixels, or as xmin,ymin,xmax,ymax or "
-           "x_center,y_center,width,height", csv.name());
+    refuse(
+        "{}: its boxes are shares of the image's size; give them in pixels, or as xmin,ymin,xmax,ymax or "
+        "x_center,y_center,width,height",
+        csv.name());
   }
   if (list.in_shares) list.remarks.emplace_back("the boxes are read as shares of each image's size");
-  if (!columns.headed) list.remarks.emplace_back("with no header, the columns are read as image,xmin,ymin,xmax,ymax,label");
+  if (!columns.headed)
+    list.remarks.emplace_back("with no header, the columns are read as image,xmin,ymin,xmax,ymax,label");
   if (columns.label) list.format += ", labels from " + column_text(csv, columns.headed, *columns.label);
   return list;
 }

@@ -75,7 +75,8 @@ class CocoReader {
     }
     if (largest_ > 0 && largest_ <= 1) refuse("its boxes are shares of the image's size, but must be in pixels");
     if (unlisted_ > 0) {
-      list_.remarks.push_back(fmt::format("left out {} of images that are not among its images", counted(unlisted_, "annotation")));
+      list_.remarks.push_back(
+          fmt::format("left out {} of images that are not among its images", counted(unlisted_, "annotation")));
     }
     return std::move(list_);
   }
@@ -153,9 +154,10 @@ class CocoReader {
 
 /// Whether the text has a key under which some labelling tool keeps its shapes.
 bool mentions_shapes(const std::string& text) {
-  constexpr std::array kKeys{"bbox",    "segmentation", "shapes",      "regions",     "coordinates",
-                             "bndbox",  "box2d",        "boundingBox", "rectanglelabels", "geometryType"};
-  return std::ranges::any_of(kKeys, [&](const char* key) { return text.find(fmt::format("\"{}\"", key)) != std::string::npos; });
+  constexpr std::array kKeys{"bbox",   "segmentation", "shapes",      "regions",         "coordinates",
+                             "bndbox", "box2d",        "boundingBox", "rectanglelabels", "geometryType"};
+  return std::ranges::any_of(
+      kKeys, [&](const char* key) { return text.find(fmt::format("\"{}\"", key)) != std::string::npos; });
 }
 
 }  // namespace

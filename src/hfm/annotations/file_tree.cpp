@@ -31,7 +31,9 @@ void add_files_on_disk(const Path& folder, bool with_subfolders, std::set<Path>&
 
 }  // namespace
 
-Path plain_path(const Path& path) { return (absolute(path.empty() ? "." : path) / "").lexically_normal().parent_path(); }
+Path plain_path(const Path& path) {
+  return (absolute(path.empty() ? "." : path) / "").lexically_normal().parent_path();
+}
 
 std::string path_inside(const Path& folder, const Path& path) {
   const std::string start = folder / "";

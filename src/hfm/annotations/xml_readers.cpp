@@ -46,7 +46,8 @@ std::optional<Box> cvat_box(pugi::xml_node shape) {
   const std::string_view kind = shape.name();
   const auto at = [&](const char* name) { return xml_number(shape.attribute(name).value()); };
   const double rotation = xml_size(shape.attribute("rotation").value());
-  if (kind == "box") return turned({at("xtl"), at("ytl"), at("xbr") - at("xtl"), at("ybr") - at("ytl")}, rotation, false);
+  if (kind == "box")
+    return turned({at("xtl"), at("ytl"), at("xbr") - at("xtl"), at("ybr") - at("ytl")}, rotation, false);
   if (kind == "ellipse") return turned(Box::around(at("cx"), at("cy"), 2 * at("rx"), 2 * at("ry")), rotation, true);
   if (kind == "mask") return Box{at("left"), at("top"), at("width"), at("height")};
   if (kind != "polygon") return std::nullopt;
@@ -81,7 +82,9 @@ BoxList read_cvat(const Path& file, pugi::xml_node annotations) {
     }
     list.images.push_back(std::move(image));
   }
-  if (others > 0) list.remarks.push_back(fmt::format("left out {} with no outline, such as points, lines and tags", counted(others, "shape")));
+  if (others > 0)
+    list.remarks.push_back(
+        fmt::format("left out {} with no outline, such as points, lines and tags", counted(others, "shape")));
   return list;
 }
 
@@ -100,7 +103,8 @@ std::string in_utf8(std::string text) {
 std::optional<BoxList> read_box_xml(const Path& file, std::string text, bool if_boxes) {
   text = in_utf8(std::move(text));
   pugi::xml_document document;
-  const pugi::xml_parse_result parsed = document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+  const pugi::xml_parse_result parsed =
+      document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   const pugi::xml_node root = document.document_element();
   const std::string_view kind = root.name();
   const bool has_boxes = kind.starts_with("annotation") || text.find("<box ") != std::string::npos;

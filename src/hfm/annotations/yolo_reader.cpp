@@ -45,7 +45,8 @@ YoloSettings settings_of(FileTree& tree, const Path& file, const YAML::Node& all
     if (!places.IsDefined() || places.IsNull()) continue;
     for (const std::string& place :
          places.IsSequence() ? places.as<std::vector<std::string>>() : std::vector{places.as<std::string>()}) {
-      if (const auto path = existing_part(tree, settings.root, file.parent_path(), place)) settings.parts[part].push_back(*path);
+      if (const auto path = existing_part(tree, settings.root, file.parent_path(), place))
+        settings.parts[part].push_back(*path);
     }
   }
   return settings;
@@ -77,7 +78,8 @@ YoloClasses find_classes(FileTree& tree, Path folder) {
       }
       if (!settings) continue;
       if (!found.file.empty() && found.settings.names != settings->names) {
-        refuse("{} and {} name the classes differently; name a data.yaml, or remove one", shown_path(found.file), shown_path(file));
+        refuse("{} and {} name the classes differently; name a data.yaml, or remove one", shown_path(found.file),
+               shown_path(file));
       }
       if (found.file.empty() || settings->has_keypoints) found = {file, *settings};
     }
@@ -95,8 +97,10 @@ bool is_yolo_row(const std::vector<double>& numbers) {
 /// Whether a line has four numbers, as the boxes of KITTI, DOTA and others have, and captions have not.
 bool has_four_numbers(std::string_view line) {
   std::string digits(line);
-  std::ranges::replace_if(digits, [](char letter) { return letter != '.' && (letter < '0' || letter > '9'); }, ' ');
-  return std::ranges::count_if(split_at(digits, ' '), [](std::string_view word) { return parse_number(word).has_value(); }) >= 4;
+  std::ranges::replace_if(
+      digits, [](char letter) { return letter != '.' && (letter < '0' || letter > '9'); }, ' ');
+  return std::ranges::count_if(split_at(digits, ' '),
+                               [](std::string_view word) { return parse_number(word).has_value(); }) >= 4;
 }
 
 ListedBox yolo_box(const std::vector<double>& row, const YoloClasses& classes, BoxList& list) {
@@ -115,7 +119,9 @@ ListedBox yolo_box(const std::vector<double>& row, const YoloClasses& classes, B
 
 }  // namespace
 
-bool is_yaml_file(const Path& path) { return extension_of(path.native()) == "yaml" || extension_of(path.native()) == "yml"; }
+bool is_yaml_file(const Path& path) {
+  return extension_of(path.native()) == "yaml" || extension_of(path.native()) == "yml";
+}
 
 std::optional<YoloSettings> read_yolo_settings(FileTree& tree, const Path& file, bool if_boxes) {
   std::string text = tree.text(file);
@@ -140,7 +146,8 @@ BoxList read_yolo(FileTree& tree, const Path& folder, std::span<const Path> file
   const auto classes_for = [&](const Path& file) -> const YoloClasses& {
     const Path key = settings_file.empty() ? file.parent_path() : settings_file;
     if (classes_by_folder.contains(key)) return classes_by_folder[key];
-    return classes_by_folder[key] = settings_file.empty() ? find_classes(tree, key) : YoloClasses{key, *read_yolo_settings(tree, key, false)};
+    return classes_by_folder[key] = settings_file.empty() ? find_classes(tree, key)
+                                                          : YoloClasses{key, *read_yolo_settings(tree, key, false)};
   };
   bool holds_boxes = !settings_file.empty();
   for (const Path& file : files) {

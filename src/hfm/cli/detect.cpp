@@ -74,7 +74,8 @@ Reply detect_command(const Invocation& invocation) {
   const Model model = read_model(context, invocation.text("--model"));
   if (!model.is_detector())
     refuse("{} is not a detector; train one with 'hfm train --detector'", invocation.text("--model"));
-  const auto [source, truth] = open_scenes(context, invocation.source_options(), invocation.text("--truth"), SceneUse::scoring);
+  const auto [source, truth] =
+      open_scenes(context, invocation.source_options(), invocation.text("--truth"), SceneUse::scoring);
   options.truth = truth;
   if (invocation.has("--attention"))
     options.attention = open_source(context, {.paths = {invocation.text("--attention")}, .uses_labels = false});

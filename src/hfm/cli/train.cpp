@@ -68,10 +68,12 @@ const Registration kTrain(
      .summary = "Learn a classifier, or a detector, from labelled images or vectors",
      .reads_source = true,
      .takes_settings = true,
-     .options = {{"--output", "MODEL", "The model file to write", true},
-                 {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
-                 {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
-                 {"--boxes", "PATH", "With --detector: the scenes' boxes, as CSV, COCO, VOC, YOLO or CVAT, or 'none' (those beside them)"}},
+     .options =
+         {{"--output", "MODEL", "The model file to write", true},
+          {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
+          {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
+          {"--boxes", "PATH",
+           "With --detector: the scenes' boxes, as CSV, COCO, VOC, YOLO or CVAT, or 'none' (those beside them)"}},
      .run = run_train});
 
 }  // namespace

@@ -36,7 +36,8 @@ SharedSource without_repeats(const SharedSource& source) {
 AnnotatedScenes open_scenes(const Context& context, SourceOptions options, std::string boxes, SceneUse use) {
   if (options.paths.size() == 1 && is_box_index(options.paths[0])) {
     if (!boxes.empty() && !is_box_index(boxes)) {
-      refuse("{} selects scenes with their boxes, for a detector; otherwise name the folder of images", options.paths[0]);
+      refuse("{} selects scenes with their boxes, for a detector; otherwise name the folder of images",
+             options.paths[0]);
     }
     if (boxes.empty()) boxes = options.paths[0];
     context.group.together([&] { options.paths = images_of_index(options.paths[0], use); });
