@@ -17,7 +17,7 @@ sources_of() {
   case $1 in
     npy | idx) echo src/hfm/{tables/label_files,data/array_*,image/*}.cpp ;;
     image) echo src/hfm/{image,codecs}/*.cpp ;;
-    archive) echo src/hfm/{archives/*,sources/{listing,list_archive,shard,file_source},files/paths,codecs/{codecs,tiff}}.cpp ;;
+    archive) echo src/hfm/{archives/*,sources/{listing,list_archive,shard,file_source},files/paths,codecs/{codecs,tiff*}}.cpp ;;
     table | labels) echo src/hfm/{tables/*,data/{labels,name_matcher,file_names}}.cpp ;;
     model) echo src/hfm/{base/{settings,toml*},model/*,network/*,kernels/{*_plan,cover,filters,rounding},heads/*}.cpp ;;
     job) echo src/hfm/{base/{settings,toml*},model/recipe,sweep/job}.cpp ;;

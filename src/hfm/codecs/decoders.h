@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hfm/arrays/byte_range.h"
+#include "hfm/base/text.h"
 #include "hfm/image/raster.h"
 
 namespace hfm {

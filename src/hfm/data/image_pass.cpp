@@ -28,7 +28,8 @@ bool still_unreadable(const Source& source, const PieceResult& result) {
   std::vector<size_t> indices;
   for (const Unreadable& image : result.unreadable) indices.push_back(image.index);
   const auto ignore = [](size_t /*place*/, const Image& /*image*/) {};
-  return indices.empty() || source.read(indices, {.width = 64, .height = 64}, ignore).size() == indices.size();
+  const InputSettings any_values{.width = 64, .height = 64, .least_levels = 0, .least_kept = 0};
+  return indices.empty() || source.read(indices, any_values, ignore).size() == indices.size();
 }
 
 void refuse_too_many(const Source& source, const std::vector<Unreadable>& unreadable, size_t attempted) {
