@@ -125,6 +125,9 @@ TEST_F(BoxFiles, LabelsOfAnotherPartAreNotTakenForAMissingFile) {
       read("train: images/a\nval: images/b\nnames: [cat, dog]\n", "data.yaml", {.use = SceneUse::training});
   EXPECT_EQ(listed.labels, std::vector<std::string>{"dog"});
   EXPECT_EQ(listed.annotated_images(), (std::vector<size_t>{0, 1}));
+  write_file(folder / "images/c/1.png", encode_png(Image({1, 48, 64})));
+  const SharedSource unlabelled = open_source(Context(), {.paths = {folder / "images/c"}});
+  EXPECT_THAT(refusal([&] { read_boxes(Context(), folder / "data.yaml", *unlabelled); }), HasSubstr("names no image"));
   EXPECT_THAT(refusal([&] { read("train: images/a\nnames: [cat]\n", "data.yaml"); }), HasSubstr("class 1 has no name"));
 }
 

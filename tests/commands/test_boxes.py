@@ -148,6 +148,8 @@ def test_boxes_beside_scenes_give_the_model_of_a_plain_file(hfm, work, tmp_path)
         ("scenes/0.txt", "0 20 20 32 32\n"),
         ("scenes/0.xml", "<annotation><object>"),
         ("scenes/boxes.csv", "image,label,x,y,width,height\nother.png,disc,1,1,32,32\n"),
+        ("scenes/_annotations.txt", "0.png 1,1,33,33,0 40,1,72,33,1\n"),
+        ("scenes/found.csv", "image,label,x,y,width,height,score\n0.png,disc,1,1,32,32,0.9\n"),
         ("mine.csv", "image,label,x,y,width,height\n0.png,disc,1,1,32,32\n"),
     ],
 )

@@ -146,7 +146,7 @@ class TruthChecker {
   size_t images_ = 0, boxes_ = 0;
 };
 
-std::vector<std::string> summary_of(const Truth& truth, const Source& source, const std::string& heading) {
+std::vector<std::string> summary_of(const Truth& truth, const JoinedBoxes& boxes, const Source& source, const std::string& heading) {
   std::vector<size_t> counts(truth.labels.size());
   size_t objects = 0, ignored = 0;
   for (const std::vector<Detection>& some : truth.of_image) {
@@ -165,9 +165,11 @@ std::vector<std::string> summary_of(const Truth& truth, const Source& source, co
                                                 classes.empty() ? "" : ": ", joined(classes, ", "))};
   if (ignored > 0)
     lines.push_back(fmt::format("difficult and crowd boxes are neither objects nor background: {}", ignored));
-  if (!truth.unannotated.empty()) {
+  std::vector<size_t> unknown;
+  std::ranges::set_difference(truth.unannotated, boxes.of_other_parts, std::back_inserter(unknown));
+  if (!unknown.empty()) {
     lines.push_back(fmt::format("unannotated images, such as {}, are neither learned from nor scored: {}",
-                                source.id(*truth.unannotated.begin()), truth.unannotated.size()));
+                                source.id(unknown[0]), unknown.size()));
   }
   return lines;
 }
@@ -200,7 +202,7 @@ Truth checked_truth(const Context& context, const JoinedBoxes& boxes, const Sour
   const std::string heading =
       fmt::format("{} ({})", lists.size() == 1 && !first.file_for_each ? shown_path(first.origin) : origin,
                   joined({formats.begin(), formats.end()}, "; "));
-  for (const auto& lines : {summary_of(truth, source, heading), boxes.remarks, checker.left_out()}) {
+  for (const auto& lines : {summary_of(truth, boxes, source, heading), boxes.remarks, checker.left_out()}) {
     for (const std::string& line : lines) context.describe_input("boxes", printable(line));
   }
   return truth;

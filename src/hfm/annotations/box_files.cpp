@@ -102,10 +102,11 @@ class BoxSearch {
     }
     reading_.origin = shown_path(folder);
     reading_.found = read_annotation_files(tree_, folder, files, options_.label_column);
-    // What a detector answered is no truth, unless the user says so.
-    std::erase_if(reading_.found.lists, [](const BoxList& list) { return list.has_scores; });
     try {
       reading_.joined = join_boxes(reading_.found.lists, source_, options_.use);
+      for (const auto& [index, image] : reading_.joined.images) {
+        if (image.list->has_scores) refuse("{} has scores, so its boxes may be a detector's guesses", shown_path(image.listed->file));
+      }
     } catch (const InputError& error) {
       refuse("{}; give `boxes` FILE, or {}", error.what(), kWithoutBoxes);
     }

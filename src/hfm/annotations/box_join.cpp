@@ -29,6 +29,9 @@ std::vector<Naming> namings_of(const BoxList& list, const Path& home) {
   for (const Naming& path : paths) {
     namings.emplace_back([path, home](const ListedImage& image) { return path_inside(home, path(image)); });
   }
+  // Within a YOLO data set the place decides, since its parts often number their images alike.
+  const bool is_part = !path_inside(list.origin, home).empty() && with_folder_renamed(home, kImageFolders, "");
+  if (list.in_shares && is_part && std::ranges::any_of(list.images, [](const ListedImage& image) { return !image.parts.empty(); })) return namings;
   namings.insert(namings.end(), paths.begin(), paths.end());
   namings.emplace_back(
       [&list](const ListedImage& image) { return Path(path_inside(list.origin, image.file)).replace_extension(); });
@@ -58,6 +61,9 @@ void keep_part(JoinedBoxes& joined, SceneUse use) {
   for (const std::string& part : parts_for(use, joined.images.begin()->second.list->in_shares)) {
     const auto is_outside = [&](const auto& image) { return !image.second.listed->parts.contains(part); };
     if (std::ranges::all_of(joined.images, is_outside)) continue;
+    for (const auto& image : joined.images) {
+      if (is_outside(image)) joined.of_other_parts.insert(image.first);
+    }
     if (const size_t others = std::erase_if(joined.images, is_outside); others > 0) {
       joined.remarks.push_back(
           fmt::format("took the data set's part '{}', and left out {} of other parts", part, counted(others, "image")));

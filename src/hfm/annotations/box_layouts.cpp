@@ -125,12 +125,21 @@ std::optional<BoxList> only_yolo_data_set(FileTree& tree, std::span<const Path> 
   return read_yolo_data_set(tree, found[0].first, found[0].second);
 }
 
+/// As the lines of many home-made formats do: "1.jpg 10,20,30,40,0".
+bool begins_with_image_and_box(std::string_view text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const size_t gap = std::min(line.find_first_of(" \t,;"), line.size());
+  return kind_of_name(line.substr(0, gap)) == NameKind::image && has_four_numbers(line.substr(gap));
+}
+
 std::optional<BoxList> read_box_file(FileTree& tree, const Path& file, const std::string& label_column, bool if_boxes) {
   const std::string extension = extension_of(file.native());
   if (extension == "json" || (if_boxes && extension == "jsonl")) return read_coco(file, tree.text(file), if_boxes);
   if (extension == "xml") return read_box_xml(file, tree.text(file), if_boxes);
-  if (if_boxes && extension != "csv" && extension != "tsv") return std::nullopt;
-  return read_box_table(file, tree.text(file), label_column, if_boxes);
+  if (if_boxes && extension != "csv" && extension != "tsv" && extension != "txt") return std::nullopt;
+  std::string text = tree.text(file);
+  if (if_boxes && extension == "txt" && !begins_with_image_and_box(text)) return std::nullopt;
+  return read_box_table(file, std::move(text), label_column, if_boxes && extension != "txt");
 }
 
 FoundBoxes read_text_file(FileTree& tree, const Path& file, const std::string& label_column) {
@@ -184,6 +193,8 @@ FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<c
     found.lists.push_back(std::move(voc));
   }
   if (BoxList yolo = read_yolo(tree, folder, texts); !yolo.images.empty()) found.lists.push_back(std::move(yolo));
+  // Some detector's answers often lie beside the truth.
+  if (!std::ranges::all_of(found.lists, &BoxList::has_scores)) std::erase_if(found.lists, std::mem_fn(&BoxList::has_scores));
   return found;
 }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "hfm/data/file_names.h"
+
 namespace hfm {
 
 Box box_around(std::span<const double> points) {
@@ -27,6 +29,14 @@ std::optional<std::vector<double>> numbers_in(std::string_view text, std::string
     start = text.find_first_not_of(gaps, end);
   }
   return numbers;
+}
+
+bool has_four_numbers(std::string_view line) {
+  std::string digits(line);
+  std::ranges::replace_if(
+      digits, [](char letter) { return letter != '.' && (letter < '0' || letter > '9'); }, ' ');
+  return std::ranges::count_if(split_at(digits, ' '),
+                               [](std::string_view word) { return parse_number(word).has_value(); }) >= 4;
 }
 
 bool is_set(std::string_view flag) {

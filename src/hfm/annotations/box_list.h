@@ -48,6 +48,8 @@ struct BoxList {
 Box box_around(std::span<const double> points);
 /// The numbers between spaces or `separators`; nothing if something else stands there.
 std::optional<std::vector<double>> numbers_in(std::string_view text, std::string_view separators = "");
+/// Whether a line has four numbers, as the boxes of KITTI, DOTA and others have, and captions have not.
+bool has_four_numbers(std::string_view line);
 /// Whether a flag's text means yes.
 bool is_set(std::string_view flag);
 
@@ -98,6 +100,7 @@ struct JoinedBoxes {
     const ListedImage* listed;
   };
   std::map<size_t, Image> images;    ///< By their places in the source.
+  std::set<size_t> of_other_parts;  ///< Images that have annotations, but serve another use.
   std::vector<std::string> remarks;  ///< On how they were matched, and on what was left out.
   bool is_loose = false;             ///< Whether a name differed from its image's by more than folders.
 };

@@ -69,7 +69,7 @@ std::optional<BoxColumns> columns_without_heading(CsvReader& csv) {
     if (csv.text(1).empty()) continue;
     const auto at = [&](size_t column) { return cell_number(csv.text(column)).value_or(NAN); };
     ++boxes;
-    ordered += at(1) <= at(3) && at(2) <= at(4) ? 1 : 0;
+    ordered += at(1) > at(3) || at(2) > at(4) ? 0 : 1;
   }
   if (boxes == 0 || ordered < boxes) return std::nullopt;
   return BoxColumns{.numbers = {1, 2, 3, 4}, .headed = false, .image = 0, .label = 5};

@@ -94,15 +94,6 @@ bool is_yolo_row(const std::vector<double>& numbers) {
   return numbers.size() >= 5 && numbers[0] >= 0 && numbers[0] < 1e9 && numbers[0] == std::floor(numbers[0]);
 }
 
-/// Whether a line has four numbers, as the boxes of KITTI, DOTA and others have, and captions have not.
-bool has_four_numbers(std::string_view line) {
-  std::string digits(line);
-  std::ranges::replace_if(
-      digits, [](char letter) { return letter != '.' && (letter < '0' || letter > '9'); }, ' ');
-  return std::ranges::count_if(split_at(digits, ' '),
-                               [](std::string_view word) { return parse_number(word).has_value(); }) >= 4;
-}
-
 ListedBox yolo_box(const std::vector<double>& row, const YoloClasses& classes, BoxList& list) {
   const bool is_box = row.size() <= 6 || classes.settings.has_keypoints;
   if (!is_box && row.size() % 2 == 0) refuse("{} numbers are neither a box nor a polygon", row.size());
