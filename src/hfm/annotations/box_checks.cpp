@@ -146,7 +146,8 @@ class TruthChecker {
   size_t images_ = 0, boxes_ = 0;
 };
 
-std::vector<std::string> summary_of(const Truth& truth, const JoinedBoxes& boxes, const Source& source, const std::string& heading) {
+std::vector<std::string> summary_of(const Truth& truth, const JoinedBoxes& boxes, const Source& source,
+                                    const std::string& heading) {
   std::vector<size_t> counts(truth.labels.size());
   size_t objects = 0, ignored = 0;
   for (const std::vector<Detection>& some : truth.of_image) {

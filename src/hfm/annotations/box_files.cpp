@@ -105,7 +105,8 @@ class BoxSearch {
     try {
       reading_.joined = join_boxes(reading_.found.lists, source_, options_.use);
       for (const auto& [index, image] : reading_.joined.images) {
-        if (image.list->has_scores) refuse("{} has scores, so its boxes may be a detector's guesses", shown_path(image.listed->file));
+        if (image.list->has_scores)
+          refuse("{} has scores, so its boxes may be a detector's guesses", shown_path(image.listed->file));
       }
     } catch (const InputError& error) {
       refuse("{}; give `boxes` FILE, or {}", error.what(), kWithoutBoxes);

@@ -31,7 +31,9 @@ std::vector<Naming> namings_of(const BoxList& list, const Path& home) {
   }
   // Within a YOLO data set the place decides, since its parts often number their images alike.
   const bool is_part = !path_inside(list.origin, home).empty() && with_folder_renamed(home, kImageFolders, "");
-  if (list.in_shares && is_part && std::ranges::any_of(list.images, [](const ListedImage& image) { return !image.parts.empty(); })) return namings;
+  if (list.in_shares && is_part &&
+      std::ranges::any_of(list.images, [](const ListedImage& image) { return !image.parts.empty(); }))
+    return namings;
   namings.insert(namings.end(), paths.begin(), paths.end());
   namings.emplace_back(
       [&list](const ListedImage& image) { return Path(path_inside(list.origin, image.file)).replace_extension(); });

@@ -194,7 +194,8 @@ FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<c
   }
   if (BoxList yolo = read_yolo(tree, folder, texts); !yolo.images.empty()) found.lists.push_back(std::move(yolo));
   // Some detector's answers often lie beside the truth.
-  if (!std::ranges::all_of(found.lists, &BoxList::has_scores)) std::erase_if(found.lists, std::mem_fn(&BoxList::has_scores));
+  if (!std::ranges::all_of(found.lists, &BoxList::has_scores))
+    std::erase_if(found.lists, std::mem_fn(&BoxList::has_scores));
   return found;
 }
 

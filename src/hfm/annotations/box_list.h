@@ -100,7 +100,7 @@ struct JoinedBoxes {
     const ListedImage* listed;
   };
   std::map<size_t, Image> images;    ///< By their places in the source.
-  std::set<size_t> of_other_parts;  ///< Images that have annotations, but serve another use.
+  std::set<size_t> of_other_parts;   ///< Images that have annotations, but serve another use.
   std::vector<std::string> remarks;  ///< On how they were matched, and on what was left out.
   bool is_loose = false;             ///< Whether a name differed from its image's by more than folders.
 };
