@@ -66,7 +66,8 @@ TEST(Table, ColumnsThatCountOrNameTheRowsAreNoFeatures) {
   EXPECT_EQ(features("ImageNumber", [](int row) { return std::to_string(row / 3); }), 1);
   EXPECT_EQ(features("PassengerId", [](int row) { return fmt::format("S{}", row); }), 1);
   EXPECT_EQ(features("area", [](int row) { return std::to_string(row * row); }), 2);
-  EXPECT_EQ(features("index", [](int row) { return fmt::format("{}.0", row); }), 2);
+  EXPECT_EQ(features("index", [](int row) { return fmt::format("{}.0", row); }), 1);
+  EXPECT_EQ(features("year", [](int row) { return fmt::format("{}.0", 1990 + row); }), 2);
   EXPECT_THAT(table_from("x,class_id\n0.5,1\n0.5,1\n0.5,2\n").labels, testing::ElementsAre("1", "1", "2"));
 }
 

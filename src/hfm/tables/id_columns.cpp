@@ -22,7 +22,7 @@ bool is_id_heading(const std::string& heading) {
 struct IdCandidate {
   size_t column = 0;
   bool is_headed_so = false;
-  bool is_unique = true, never_falls = true;
+  bool is_unique = true, never_falls = true, has_decimals = false;
   double least = HUGE_VAL, most = -HUGE_VAL;
   std::unordered_set<std::string> seen;
 
@@ -34,7 +34,8 @@ struct IdCandidate {
     never_falls = never_falls && *number >= most;
     least = std::min(least, *number);
     most = std::max(most, *number);
-    return cell.find_first_not_of("0123456789") == std::string::npos && (is_unique || (is_headed_so && never_falls));
+    has_decimals = has_decimals || cell.find('.') != std::string::npos;
+    return *number >= 0 && *number == std::floor(*number) && (is_unique || (is_headed_so && never_falls));
   }
 };
 
@@ -50,7 +51,8 @@ std::vector<IdColumn> find_id_columns(CsvReader& csv, bool headed, const std::ve
   }
   std::vector<IdColumn> found;
   for (const IdCandidate& candidate : candidates) {
-    const bool is_run = rows >= kShortestRun && candidate.most - candidate.least + 1 == double(rows);
+    const bool is_run = rows >= kShortestRun && candidate.most - candidate.least + 1 == double(rows) &&
+                        (!candidate.has_decimals || candidate.least <= 1);
     if (candidate.is_headed_so || is_run) found.push_back({candidate.column, candidate.is_unique});
   }
   return found;

@@ -57,6 +57,8 @@ bool LabelTable::has_header(const ColumnChoice& choice, const NameMatcher* known
     looks_like_data |= is_word && recurs;
   }
   if (has_usual_heading || (width() > 1 && is_unnamed(first[0]))) return true;
+  const auto has_digit = [](const std::string& cell) { return cell.find_first_of("0123456789") != std::string::npos; };
+  looks_like_data |= has_digit(first[0]) && std::ranges::all_of(sample_[0], has_digit);
   if (width() == 1 || !has_word || looks_like_data) return false;
   return known == nullptr || known->join(std::span(first).first(1)).items_named == 0;
 }
@@ -85,18 +87,19 @@ double LabelTable::variety(size_t column) const {
   return double(different.size()) / double(std::max<size_t>(sample_[column].size(), 1));
 }
 
-bool LabelTable::is_one_hot(const std::vector<size_t>& columns, bool strictly) const {
+std::string LabelTable::why_not_one_hot(const std::vector<size_t>& columns, bool strictly) const {
   std::set<size_t> classes;
   for (size_t row = 0; row < sample_[0].size(); ++row) {
     size_t set = 0;
     for (const size_t column : columns) {
       const std::optional<bool> flag = flag_of(sample_[column][row]);
-      if (!flag || (set += size_t{*flag}) > 1) return false;
+      if (!flag) return fmt::format("{} has '{:.40}'", describe(column), sample_[column][row]);
+      if ((set += size_t{*flag}) > 1) return fmt::format("row {} has several classes", row + 1);
       if (*flag) classes.insert(column);
     }
-    if (strictly && set == 0) return false;
+    if (strictly && set == 0) return "a row has no class";
   }
-  return !strictly || classes.size() > 1;
+  return !strictly || classes.size() > 1 ? "" : "all rows have one class";
 }
 
 LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
@@ -113,13 +116,13 @@ LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
   drop_while_others_remain([&](size_t column) { return sample_[column].size() > 2 && counts_rows(sample_[column]); });
   drop_while_others_remain([&](size_t column) { return column == labels.group; });
   // Among one-hot columns, "target" is a class like the others.
-  if (has_chosen_labels_ || (stated_labels_ && !is_one_hot(columns, true))) columns = {*stated_labels_};
-  if (columns.size() > 1 && !is_one_hot(columns, false)) {
+  if (has_chosen_labels_ || (stated_labels_ && !why_not_one_hot(columns, true).empty())) columns = {*stated_labels_};
+  if (const std::string cause = why_not_one_hot(columns, false); columns.size() > 1 && !cause.empty()) {
     std::vector<std::string> rivals;
     for (const size_t column : columns) rivals.push_back(headed_ ? heading(column) : std::to_string(column + 1));
-    labels.doubt =
-        fmt::format("the columns {:.200} are not one-hot, and any could hold the labels; name one with `label_column`",
-                    joined(rivals, ", "));
+    labels.doubt = fmt::format(
+        "the columns {:.200} are not one-hot ({}), and any could hold the labels; name one with `label_column`",
+        joined(rivals, ", "), cause);
     columns.clear();
   }
   if (columns.size() == 1 && labels.is_guessed && width() > 1 &&

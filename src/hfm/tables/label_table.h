@@ -51,8 +51,8 @@ class LabelTable {
 
  private:
   bool has_header(const ColumnChoice& choice, const NameMatcher* known) const;
-  /// `strictly`, each row has a class, and not all have the same.
-  bool is_one_hot(const std::vector<size_t>& columns, bool strictly) const;
+  /// Empty if they are. `strictly`, each row has a class, and not all have the same.
+  std::string why_not_one_hot(const std::vector<size_t>& columns, bool strictly) const;
 
   CsvReader csv_;
   std::vector<std::vector<std::string>> sample_;
