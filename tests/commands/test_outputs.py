@@ -171,6 +171,12 @@ def test_a_submitted_command_may_not_replace_the_cluster_file(hfm, inputs):
     assert "is an input" in hfm.refusal(*words, "--force", cwd=inputs)
 
 
+@pytest.mark.parametrize(("output", "confusion"), [("p", "p.json"), ("p.json", "p")])
+def test_one_output_may_not_be_the_record_of_another(hfm, inputs, tmp_path, output, confusion):
+    words = ["classify", inputs / "images", "--model", inputs / "model.hfm", "-o", output, "--confusion", confusion]
+    assert "both name p.json" in hfm.refusal(*words, "--force", cwd=tmp_path)
+
+
 def test_an_input_is_known_to_every_rank_and_by_any_link(hfm, tmp_path):
     archives = [write_tar(tmp_path / f"{i}.tar", {f"{i}/0.png": encoded(noise(8, 8, seed=i))}) for i in range(3)]
     os.link(archives[2], tmp_path / "link.tar")
@@ -268,8 +274,8 @@ def test_a_copy_that_lost_the_fractions_of_its_times_resumes(hfm, classifying, t
     # A piece that is taken over unread shows, since these images differ.
     np.save(tmp_path / "x.npy", noise(4096, 8, 8, seed=1))
     os.utime(tmp_path / "x.npy", ns=(0, 10**18 + fraction))
-    hfm(*classifying[0])
-    hfm(*classifying[0], "-o", tmp_path / "fresh.csv")
+    hfm(*classifying[0], "--reject", "--threshold=0")
+    hfm(*classifying[0], "--reject", "--threshold=0", "-o", tmp_path / "fresh.csv")
     assert (rows_of(tmp_path / "p.csv")[:64] != rows_of(tmp_path / "fresh.csv")[:64]) == resumes
 
 

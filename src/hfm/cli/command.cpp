@@ -87,11 +87,14 @@ Destination Invocation::destination(const std::string& name) const {
   if (place.path == "-" || std::filesystem::is_other(place.path, unresolved)) {
     refuse("{} must name a file or folder, not standard output, a pipe or a device: '{}'", name, place.path.string());
   }
-  Path resolved = std::filesystem::weakly_canonical(place.path, unresolved);
+  const Path resolved = std::filesystem::weakly_canonical(place.path, unresolved);
   if (unresolved) refuse("cannot write {}: {}", place.path.string(), unresolved.message());
   refuse_to_replace_input(place.path);
-  const std::string& first = outputs_.try_emplace(std::move(resolved), name).first->second;
-  if (first != name) refuse("{} and {} both name {}", first, name, place.path.string());
+  // A file's record lies beside it.
+  for (const std::string ending : {"", ".json"}) {
+    const std::string& first = outputs_.try_emplace(resolved.string() + ending, name).first->second;
+    if (first != name) refuse("{} and {} both name {}{}", first, name, place.path.string(), ending);
+  }
   return place;
 }
 

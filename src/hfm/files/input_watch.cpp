@@ -151,6 +151,11 @@ void InputWatch::load_known(std::string_view bytes) {
   listings_.merge(listings);
 }
 
+uint64_t exact_times_of_inputs() {
+  const InputWatch* watch = InputWatch::current();
+  return watch != nullptr ? watch->exact_times() : 0;
+}
+
 void fail_as_changed(const Path& path) {
   fail("{} was changed while hfm was working on it; run the command again", path.string());
 }

@@ -67,6 +67,11 @@ class InputWatch {
   mutable std::mutex guard_;
 };
 
+/// The watch's `exact_times`, or 0 without one.
+uint64_t exact_times_of_inputs();
+/// Inputs that were copied to a file system such as Lustre have lost the fractions, and still count as the same.
+inline bool same_exact_times(uint64_t earlier, uint64_t present) { return present == 0 || present == earlier; }
+
 [[noreturn]] void fail_as_changed(const Path& path);
 /// Refuses a path that leads to an input.
 void refuse_to_replace_input(const Path& path);

@@ -63,18 +63,12 @@ NewFolders::~NewFolders() {
 }
 
 OutputRecord new_record(const Context& context, const Provenance& provenance) {
-  OutputRecord record{std::string(version()), provenance.command, provenance.key(), provenance.facts};
-  if (InputWatch* watch = InputWatch::current()) {
-    watch->share(context.group);
-    record.exact_times = watch->exact_times();
-  }
-  return record;
+  if (InputWatch* watch = InputWatch::current()) watch->share(context.group);
+  return {std::string(version()), provenance.command, provenance.key(), provenance.facts, exact_times_of_inputs()};
 }
 
 bool same_making(const std::optional<OutputRecord>& earlier, const OutputRecord& record) {
-  // Inputs that were copied to a file system such as Lustre have lost the fractions of their times.
-  return earlier && earlier->key == record.key &&
-         (record.exact_times == 0 || record.exact_times == earlier->exact_times);
+  return earlier && earlier->key == record.key && same_exact_times(earlier->exact_times, record.exact_times);
 }
 
 std::string content_digest(const Path& path) { return InputFile(path, InputFile::Role::own).bytes().digest().hex(); }

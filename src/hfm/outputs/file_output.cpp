@@ -17,7 +17,6 @@ Path beside(const Path& file, const char* suffix) { return file.empty() ? Path()
 FileOutput::FileOutput(const Context& context, Destination destination, const Provenance& provenance)
     : destination_(std::move(destination)), record_(new_record(context, provenance)) {
   if (destination_) context.group.on_root([&] { claim(); });
-  context.group.broadcast(&record_.exact_times, sizeof record_.exact_times, 0);
 }
 
 void FileOutput::claim() {
@@ -48,7 +47,7 @@ void FileOutput::claim() {
       refuse_as_edited(unreadable_path);
     }
   }
-  if (same) record_.exact_times = earlier->exact_times;
+  // The keys of saved stages do not hold the exact times.
   if (!same && earlier && earlier->key == record_.key) remove_checkpoint(checkpoint());
   // A file that is about to be replaced by force keeps its record until then.
   announced_ = !std::filesystem::exists(record_path) || (claimed_version_ == 0 && !same);
@@ -82,7 +81,7 @@ FileOutput::~FileOutput() {
 Path FileOutput::checkpoint() const { return beside(destination_.path, ".pieces"); }
 
 SideOutputs FileOutput::side(const Context& context) const {
-  return side_files(context, checkpoint(), fmt::format("{} {}", record_.key, record_.exact_times),
+  return side_files(context, checkpoint(), record_.key,
                     beside(destination_.path, kUnreadableEnding));
 }
 

@@ -91,7 +91,6 @@ void FolderOutput::take_over(const std::optional<OutputRecord>& earlier) {
 }
 
 void FolderOutput::go_on_from(const OutputRecord& earlier) {
-  record_.exact_times = earlier.exact_times;
   if (destination_.force) return;
   const auto recorded = std::filesystem::last_write_time(record_path());
   for (const Path& file : own_files()) {
