@@ -38,12 +38,13 @@ READS = {
     "--cluster": "cluster.toml",
     "--as-submitted": "submitted.json",
 }
+BOXES = ["boxes.json", "yolo"]
 # Each way to call a command, as changes to the above. None leaves an option out, and "" is a flag.
 WAYS = {
-    "train": [{"--boxes": None}, {"--detector": "", "--boxes": "boxes.json"}],
+    "train": [{"--boxes": None}, *({"--detector": "", "--boxes": boxes, "--labels": None} for boxes in BOXES)],
     "annd": [{}, {"SOURCE": "features", "--model": None, "--root": None}],
     "classify": [{}, {"SOURCE": "images.npy", "--root": None}],
-    "detect": [{"--model": "detector.hfm"}],
+    "detect": [{"--model": "detector.hfm", "--labels": None}],
     "run": [{"--as-submitted": None}, {}],
     "synth toy": [{"KIND": "gauss"}],
     "synth views": [{"--output": "out/views.tar"}],
@@ -104,6 +105,8 @@ def inputs(hfm, tmp_path_factory):
         "settings.toml": SETTINGS,
         "job.toml": job,
         "part.toml": part,
+        **{f"yolo/{i}.txt": "0 0.4 0.4 0.5 0.5\n" for i in range(4)},
+        "yolo/classes.txt": "x\n",
         "submitted.json": "[]",
         "cluster.toml": 'time = "5"\n',
     }
@@ -121,6 +124,7 @@ def files_read(values):
     behind = {
         "list.csv": ["images/b/1.png"],
         "job.toml": ["part.toml", "list.csv", "labels.txt", "images/b/1.png"],
+        "yolo": ["yolo/1.txt", "yolo/classes.txt"],
         "unknown": ["unknown/0.png"],
         "features": ["features/index.csv", "features/features-00000.npy", "features/manifest.json"],
     }

@@ -81,8 +81,7 @@ FileOutput::~FileOutput() {
 Path FileOutput::checkpoint() const { return beside(destination_.path, ".pieces"); }
 
 SideOutputs FileOutput::side(const Context& context) const {
-  return side_files(context, checkpoint(), record_.key,
-                    beside(destination_.path, kUnreadableEnding));
+  return side_files(context, checkpoint(), record_.key, beside(destination_.path, kUnreadableEnding));
 }
 
 void FileOutput::finish() const { remove_checkpoint(checkpoint()); }
