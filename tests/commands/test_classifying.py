@@ -64,7 +64,8 @@ def work(tmp_path_factory):
 def model(hfm, work):
     """Five photographs of each class, and no options."""
     trained = hfm("train", work / "train", "-o", work / "model.hfm")
-    assert (trained["images"], trained["held_out"], trained["estimated_accuracy"]) == (15, 3, 1)
+    assert (trained["images"], trained["held_out"], trained["estimated_accuracy"]) == (15, 15, 1)
+    assert 0.7 < trained["estimate_low"] < trained["estimate_high"] == trained["estimated_balanced_accuracy"] == 1
     return work / "model.hfm"
 
 
@@ -116,12 +117,29 @@ def test_numpy_reproduces_the_scores_from_the_model_file(hfm, work, model, tmp_p
     hfm("extract", work / "test", "--model", model, "-o", tmp_path / "features")
     hfm("classify", work / "test", "--model", model, "-o", tmp_path / "p.csv")
     arrays = np.load(model)
-    x = np.load(tmp_path / "features/features-00000.npy")[0] / 127
-    squared = ((arrays["head/centres"] / 127 - x) ** 2).sum((1, 2, 3))
+    x = np.load(tmp_path / "features/features-00000.npy")[0].ravel() / 127
+    blocks = np.split(
+        (x - arrays["head/feature_means"]) * arrays["head/feature_gains"], np.cumsum(arrays["head/blocks"])[:-1]
+    )
+    x = np.concatenate(
+        [
+            block * length / np.linalg.norm(block)
+            for block, length in zip(blocks, arrays["head/block_lengths"], strict=True)
+        ]
+    )
+    squared = (((arrays["head/centres"].reshape(-1, len(x)) - np.clip(np.round(x + 44), 0, 127)) / 127) ** 2).sum(1)
     scores = arrays["head/weights"] @ np.exp(-squared / arrays["head/width"]) + arrays["head/bias"]
     first = rows_of(tmp_path / "p.csv")[0]
     assert json.loads(arrays["model.json"])["labels"][scores.argmax()] == first["label"]
     assert scores.max() == pytest.approx(float(first["score"]), abs=1e-3)
+
+
+def test_inspect_gives_settings_that_train_the_same_model(hfm, work, model, tmp_path):
+    hfm("inspect", model, "-o", tmp_path / "seen")
+    assert hfm.run("inspect", model, "--toml").stdout == (tmp_path / "seen/settings.toml").read_text()
+    again = hfm("train", work / "train", "--config", tmp_path / "seen/settings.toml", "-o", tmp_path / "again.hfm")
+    assert "choice" not in again["input"]
+    assert (tmp_path / "again.hfm").read_bytes() == model.read_bytes()
 
 
 def test_the_estimate_is_not_fooled_by_copies_or_groups(hfm, tmp_path):
@@ -138,7 +156,7 @@ def test_the_estimate_is_not_fooled_by_copies_or_groups(hfm, tmp_path):
         options += ("-o", tmp_path / "m.hfm", "--force", *SMALL, *settings("views.count=1500", "views.shift=1"))
         return hfm("train", tmp_path / name, *options)["estimated_accuracy"]
 
-    assert estimate("bursts") > 0.9
+    assert estimate("bursts") < 0.6
     assert estimate("bursts", "--group-pattern", r"b(\d+)_") < 0.6
     assert estimate("copies") < 0.6
 
@@ -270,11 +288,12 @@ def test_damaged_models_are_refused(hfm, work, model, tmp_path):
         lambda members, _: members.pop("layer2/profiles.npy"),
         lambda members, _: members.update({"model.json": "{"}),
         lambda members, _: members.update({"model.json": "[" * 200000 + "]" * 200000}),
-        lambda _, description: description.update(version=2),
+        lambda _, description: description.update(version=99),
         lambda _, description: description.update(labels=["one"]),
         lambda _, description: description.update(settings=[1]),
         lambda _, description: description.update(threshold="high"),
-        lambda _, description: description["settings"]["input"].update(width=16),
+        lambda _, description: description["settings"]["input"].update(width=4),
+        lambda members, _: members.pop("head/feature_means.npy"),
     ]
     for content in [b"", b"text", whole[:-40], bytes(flipped), *(rewritten(model, change) for change in changes)]:
         path.write_bytes(content)

@@ -26,9 +26,12 @@ Reply describe_model(const Model& model) {
   for (int layer = 1; layer <= network.depth(); ++layer) {
     const Shape shape = network.shape(layer);
     const Shape profile = network.profiles(layer).shape;
-    reply.text +=
-        fmt::format("layer {}: {} planes of {}×{}, from profiles of {}×{}{}\n", layer, shape.planes, shape.width,
-                    shape.height, profile.width, profile.height, network.banks(layer).size() > 1 ? " and up" : "");
+    const LayerSettings& settings = network.settings(layer);
+    const std::string planes = settings.pooling == Pooling::grids ? fmt::format("on grids of {}", settings.grids)
+                                                                  : fmt::format("of {}×{}", shape.width, shape.height);
+    reply.text += fmt::format("layer {}: {} planes {}, from profiles of {}×{}{}{}\n", layer, settings.planes, planes,
+                              profile.width, profile.height, network.banks(layer).size() > 1 ? " and up" : "",
+                              settings.source(layer) == layer - 1 ? "" : fmt::format(" over layer {}", settings.from));
     reply.json["layers"].push_back({shape.planes, shape.height, shape.width});
   }
   if (model.is_detector()) reply.text += fmt::format("detector: {} classes\n", model.labels.size());
@@ -61,14 +64,14 @@ void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pic
   const Network& network = model.network();
   const Image image = read_image(path, model.is_detector() ? scene_input(model) : model.recipe.input);
   pictures.emplace_back("input.png", image);
-  Features planes(image.shape, Encoding::pixel, 1);
-  std::ranges::copy(image.pixels, planes.bytes.begin());
+  Features pixels(image.shape, Encoding::pixel, 1);
+  std::ranges::copy(image.pixels, pixels.bytes.begin());
   for (int layer = 1; layer <= network.depth(); ++layer) {
     const Shape shape = network.scene_shape(image.shape, layer);
-    if (shape.cells() == 0) break;
-    planes = model.is_detector()
-                 ? network.forward_scene(image.pixels.data(), image.shape, layer, {0, 0, shape.width, shape.height})
-                 : network.forward(planes, layer - 1, layer);
+    if (shape.cells() == 0 || network.settings(layer).pooling == Pooling::grids) continue;
+    const Features planes = model.is_detector() ? network.forward_scene(image.pixels.data(), image.shape, layer,
+                                                                        {0, 0, shape.width, shape.height})
+                                                : network.forward(pixels, 0, layer);
     pictures.emplace_back(fmt::format("layer{}-planes.png", layer), enlarged_planes(planes));
   }
   if (!model.is_detector()) return;
@@ -82,10 +85,13 @@ Reply run_inspect(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Model model = read_model(context, invocation.text("MODEL"));
   Reply reply = describe_model(model);
+  if (invocation.has("--toml")) return {model.recipe.toml(), reply.json};
   Destination folder = invocation.destination();
   if (!folder && !invocation.has("IMAGE")) {
     if (model.extractor->network() == nullptr) return reply;
-    reply.text += "For pictures of the profiles, add -o DIR; for those of the planes, name an image too.\n";
+    reply.text +=
+        "For pictures of the profiles and the settings as a file for --config, add -o DIR; for pictures of the planes, "
+        "name an image too.\n";
     return reply;
   }
   if (!folder) folder.path = "hfm-inspect";
@@ -99,9 +105,11 @@ Reply run_inspect(const Invocation& invocation) {
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
     reply.json.update(ImageCount{.images = 1}.measures());
   });
-  const FolderOutput output(context, folder, provenance,
-                            {"input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
+  const FolderOutput output(
+      context, folder, provenance,
+      {"settings.toml", "input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
+    write_file(folder.path / "settings.toml", model.recipe.toml());
     for (const auto& [name, picture] : pictures) {
       write_file(folder.path / name, encode_png(picture));
       reply.json["pictures"].push_back(name);
@@ -115,6 +123,8 @@ const Registration kInspect({.name = "inspect",
                              .summary = "Describe a model, and draw its profiles and its planes for one image",
                              .options = {{"MODEL", "", "A model from 'hfm train'", true},
                                          {"IMAGE", "", "An image, or for a detector a scene"},
+                                         {"--toml", "",
+                                          "Print the settings as training resolved them, as a file for --config"},
                                          {"--output", "DIR", "The folder for the pictures (with IMAGE, hfm-inspect)"}},
                              .run = run_inspect});
 

@@ -20,11 +20,10 @@ std::string training_summary(const TrainResult& result, const Path& path) {
                                        result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
                                        result.count.images, model.labels.size(), path.string());
   if (model.recipe.head.holdout == 0) return text;
-  if (!result.estimated_accuracy) {
+  if (!result.estimate) {
     return text + "No estimate of accuracy: that needs a class with two images, or groups, that differ";
   }
-  return text + fmt::format("Estimated accuracy: {:.1f}%, on {} images that a trial fit never saw",
-                            100 * *result.estimated_accuracy, result.held_out);
+  return text + result.estimate->text(vectors ? "vector" : "image", model.labels.size());
 }
 
 /// Single letters, and numbers such as 1.5 and 15, differ on purpose.

@@ -1,8 +1,6 @@
 #include "hfm/heads/gram.h"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
 
 #include "hfm/kernels/exponentials.h"
 #include "hfm/parallel/threads.h"
@@ -57,23 +55,30 @@ void add_gram(const Rows& rows, arma::mat& sums, const Group& group) {
       Product::dot, rows, PackedRows(rows), [&](const Tile& tile) { add(tile, 0, 0); }, Coverage::lower);
 }
 
+void add_gaussians(std::span<const double> distances, double rate, size_t row, size_t first, size_t copies,
+                   arma::fmat& kernel) {
+  float* out = kernel.colptr(row / copies) + first / copies;
+  if (copies == 1) return exponentials(distances, rate, out);
+  thread_local Buffer<float> values;
+  exponentials(distances, rate, at_least(values, distances.size()));
+  const float share = 1 / float(copies * copies);
+  for (size_t i = 0, copy = first % copies; i < distances.size(); ++i) {
+    *out += share * values[i];
+    if (++copy == copies) copy = 0, ++out;
+  }
+}
+
 arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies, double rate) {
   arma::fmat kernel;
-  const float share = 1 / float(copies * copies);
   context.group.together([&] {
     kernel.zeros(rows.count / copies, rows.count / copies);
-    for_each_lower_tile(
-        context, Product::squared_distance, rows, copies, [&](const Tile& tile, size_t top, size_t left) {
-          std::array<float, Tile::kMostColumns> values{};
-          for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-            exponentials({tile.row(row), tile.columns.size()}, rate, values.data());
-            float* out = kernel.colptr((top + row) / copies) + (left + tile.columns.begin) / copies;
-            for (size_t i = 0, copy = (left + tile.columns.begin) % copies; i < tile.columns.size(); ++i) {
-              *out += share * values[i];
-              if (++copy == copies) copy = 0, ++out;
-            }
-          }
-        });
+    for_each_lower_tile(context, Product::squared_distance, rows, copies,
+                        [&](const Tile& tile, size_t top, size_t left) {
+                          for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+                            add_gaussians({tile.row(row), tile.columns.size()}, rate, top + row,
+                                          left + tile.columns.begin, copies, kernel);
+                          }
+                        });
   });
   context.group.sum_on(0, std::span(kernel.memptr(), kernel.n_elem));
   return context.group.is_root() ? std::move(kernel) : arma::fmat();

@@ -25,6 +25,8 @@ struct HeadSettings {
   /// Whether its held-out scores follow from the one fit in closed form. Other heads need a trial fit.
   bool leaves_groups_out() const { return kind == HeadKind::kernel && centres == Centres::all; }
 
+  bool has_unit_blocks() const { return scaling == Scaling::unit || scaling == Scaling::standard_unit; }
+
   void declare(Settings& settings) {
     settings.choice("kind", kind, {"tvtu", "cvtu", "rbf", "ldf", "kernel", "vpl", "correlation", "none"},
                     "The classifier");

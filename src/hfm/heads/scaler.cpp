@@ -44,10 +44,10 @@ std::vector<float> block_lengths(std::vector<double> weights, std::span<const si
 }  // namespace
 
 Scaler::Scaler(const Bundle& arrays, const FeatureSpace& input) : input_(input) {
-  if (!arrays.arrays.contains("head/feature_means")) return;
+  if (!arrays.arrays.contains("head/feature_means") && !arrays.arrays.contains("head/feature_gains")) return;
   means_ = finite_values(arrays, "head/feature_means", {input.shape.cells()});
   gains_ = finite_values(arrays, "head/feature_gains", {input.shape.cells()});
-  if (!arrays.arrays.contains("head/block_lengths")) return;
+  if (!arrays.arrays.contains("head/block_lengths") && !arrays.arrays.contains("head/blocks")) return;
   lengths_ = finite_values(arrays, "head/block_lengths", {0});
   blocks_ = arrays.array("head/blocks", {lengths_.size()}).values<int32_t>();
   if (std::ranges::min(blocks_) < 1 || std::accumulate(blocks_.begin(), blocks_.end(), size_t{0}) != means_.size()) {

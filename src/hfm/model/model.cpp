@@ -95,7 +95,9 @@ int Model::head_layer() const {
 }
 
 FeatureSpace Model::head_space() const {
-  return {extractor->shape(head_layer()), extractor->encoding(head_layer()), int(labels.size())};
+  FeatureSpace space{extractor->shape(head_layer()), extractor->encoding(head_layer()), int(labels.size())};
+  if (extractor->network() != nullptr) space.blocks = network().blocks(head_layer());
+  return space;
 }
 
 std::vector<Prediction> Model::predict(Features input) const {

@@ -34,9 +34,46 @@ struct BoundRecipe {
     settings.section("input", recipe.input).section("network", depth);
     for (size_t i = 0; i < recipe.layers.size(); ++i) settings.section(fmt::format("layer{}", i + 1), recipe.layers[i]);
     settings.section("learn", recipe.learn).section("views", recipe.views);
-    settings.section("head", recipe.head).section("detector", recipe.detector);
+    settings.section("head", recipe.head).section("choose", recipe.choose).section("detector", recipe.detector);
   }
 };
+
+/// Turns off the choice of whatever `changes` name. A file that names a choice too, as those from `toml` do, keeps it
+/// for as long as its values are those of `usual` or `graded`, the presets that choose.
+void keep_what_is_named(Recipe& recipe, const std::vector<Assignment>& changes, Recipe usual, Recipe graded) {
+  const auto value_in = [](Recipe& some, const std::string& key) {
+    const BoundRecipe bound(some);
+    const auto found = std::ranges::find(bound.settings.all(), key, &Setting::key);
+    return found == bound.settings.all().end() ? "" : found->get();
+  };
+  const auto is_unedited = [&](const std::string& key) {
+    return value_in(recipe, key) == value_in(recipe.choose.recipe ? usual : graded, key) ||
+           value_in(recipe, key) == value_in(usual, key);
+  };
+  const auto keep = [&](bool& chooses, const std::string& name, std::initializer_list<std::string_view> prefixes) {
+    const bool asked = std::ranges::count(changes, "choose." + name, &Assignment::key) > 0;
+    for (const Assignment& change : changes) {
+      if (!chooses ||
+          std::ranges::none_of(prefixes, [&](std::string_view each) { return change.key.starts_with(each); }))
+        continue;
+      chooses = asked && is_unedited(change.key);
+    }
+  };
+  ChoiceSettings& choose = recipe.choose;
+  keep(choose.recipe, "recipe",
+       {"layer", "network.", "learn.", "head.layer", "head.centres", "head.empty", "head.blend"});
+  if (recipe.head.holdout > 0) keep(choose.recipe, "recipe", {"head.holdout"});
+  if (recipe.head.kind != HeadKind::kernel && std::ranges::count(changes, "choose.recipe", &Assignment::key) == 0)
+    choose.recipe = false;
+  keep(choose.blend, "blend", {"layer", "network.", "head.blend"});
+  keep(choose.scaling, "scaling", {"head.scaling"});
+  keep(choose.width, "width", {"head.width"});
+  keep(choose.ridge, "ridge", {"head.ridge"});
+  keep(choose.mirror, "mirror", {"views.mirror"});
+  keep(choose.turns, "turns", {"views.turns"});
+  keep(choose.distortions, "distortions",
+       {"views.rotate", "views.scale", "views.shift", "views.shear", "views.elastic"});
+}
 
 }  // namespace
 
@@ -64,6 +101,7 @@ void Recipe::apply(const std::vector<Assignment>& assignments) {
 
 void Recipe::check() const {
   for (size_t i = 0; i < layers.size(); ++i) layers[i].check(int(i) + 1);
+  if (360 % views.turns != 0) refuse("views.turns is {}, but must divide 360", views.turns);
   if (head.layer > int(layers.size())) refuse("head.layer is {}, but there are {} layers", head.layer, layers.size());
 }
 
@@ -109,6 +147,7 @@ Recipe make_recipe(const std::string& preset, const std::vector<Assignment>& cha
     std::map<std::string, Recipe> parsed;
     for (const auto& [name, text] : preset_texts()) {
       Recipe& recipe = parsed[name];
+      if (name == "default") recipe.apply(parse_toml_assignments(preset_texts().at("quick"), "preset quick"));
       if (name.ends_with(kDetectorSuffix)) recipe = parsed.at(name.substr(0, name.size() - kDetectorSuffix.size()));
       std::vector<Assignment> assignments = parse_toml_assignments(text, "preset " + name);
       // Unlike a user's file, a detector's preset may drop the layers and then give its own.
@@ -124,6 +163,8 @@ Recipe make_recipe(const std::string& preset, const std::vector<Assignment>& cha
   if (found == presets.end()) refuse("the preset '{}' has no detector", preset);
   Recipe recipe = found->second;
   recipe.apply(changes);
+  keep_what_is_named(recipe, changes, presets.at("default"), presets.at("graded"));
+  if (detector) recipe.choose = {};
   recipe.check();
   return recipe;
 }

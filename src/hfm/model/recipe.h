@@ -8,6 +8,7 @@
 #include "hfm/heads/head_settings.h"
 #include "hfm/image/image.h"
 #include "hfm/learn/learn_settings.h"
+#include "hfm/model/choice_settings.h"
 #include "hfm/network/layer_settings.h"
 #include "hfm/synth/view_settings.h"
 
@@ -21,6 +22,7 @@ struct Recipe {
   ViewSettings views;
   HeadSettings head;
   DetectorSettings detector;
+  ChoiceSettings choose;
 
   /// Naming the layer after the last adds it, and `network.layers` drops or adds layers.
   void apply(const std::vector<Assignment>& assignments);
@@ -36,7 +38,8 @@ struct Recipe {
 
 std::vector<std::string> preset_names();
 
-/// A preset, then the changes in their order, checked. With `detector`, the preset's version for finding objects.
+/// A preset, then the changes in their order, checked. A setting that they name is not chosen by training.
+/// With `detector`, the preset's version for finding objects.
 Recipe make_recipe(const std::string& preset, const std::vector<Assignment>& changes = {}, bool detector = false);
 
 }  // namespace hfm

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "hfm/base/settings.h"
 
 namespace hfm {
@@ -14,6 +16,18 @@ struct ViewSettings {
   ClutterKind clutter = ClutterKind::none;
   MaskKind mask = MaskKind::alpha;
   int threshold = 10;
+  bool mirror = false;
+  int turns = 1;
+
+  bool distorts() const { return rotate > 0 || scale > 0 || shift > 0 || shear > 0 || elastic > 0 || noise > 0; }
+  /// Whether a view is always the image as it is.
+  bool is_plain() const { return !distorts() && clutter == ClutterKind::none && copies() == 1; }
+  /// The symmetries of a view, with that which changes nothing.
+  size_t copies() const { return size_t(turns) * (mirror ? 2 : 1); }
+  /// Whether one of them mirrors, and by how many degrees it turns.
+  std::pair<bool, int> symmetry(size_t copy) const {
+    return {mirror && copy % 2 == 1, int(mirror ? copy / 2 : copy) * 360 / turns};
+  }
 
   /// The same masks, with no distortion, noise or clutter.
   ViewSettings clean() const {
@@ -33,6 +47,8 @@ struct ViewSettings {
     settings.choice("mask", mask, {"alpha", "threshold", "oval", "none"}, "Where an object's outline comes from");
     settings.whole("threshold", threshold, 0, 254,
                    "With a threshold or oval mask, brighter pixels belong to the object");
+    settings.flag("mirror", mirror, "Whether views are also mirrored from left to right");
+    settings.whole("turns", turns, 1, 24, "Views are also turned by each multiple of 360 degrees over this");
   }
 };
 

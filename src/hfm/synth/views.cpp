@@ -113,6 +113,18 @@ void ViewMaker::view(const Image& object, uint64_t item, uint8_t* out) const {
   add_noise(random, {out, object.shape.cells()});
 }
 
+void ViewMaker::copy(const Image& object, uint64_t item, size_t symmetry, bool distorted, uint8_t* out) const {
+  if (!distorted && symmetry == 0 && object.mask.empty()) return void(std::ranges::copy(object.pixels, out));
+  Random random(seed_, purpose_, item);
+  ViewSettings distortions = settings_;
+  distortions.mirror = false;
+  distortions.turns = 1;
+  const Pose pose = distorted ? Pose::random(distortions, random) : Pose();
+  if (!object.mask.empty()) clutter_.crop(random, object.shape, out);
+  draw_object(object, pose.with_symmetry(settings_, symmetry), object.shape, out);
+  if (distorted) add_noise(random, {out, object.shape.cells()});
+}
+
 void ViewMaker::empty(Shape shape, uint64_t item, uint8_t* out) const {
   Random random(seed_, purpose_, item);
   clutter_.crop(random, shape, out);

@@ -33,6 +33,8 @@ class ViewMaker {
   /// Writes a view of the same shape as `object`, which has been through `with_mask`. Without a mask its borders are
   /// reflected, and no clutter shows.
   void view(const Image& object, uint64_t item, uint8_t* out) const;
+  /// The same with one given symmetry. Unless it is `distorted`, only the background may change too.
+  void copy(const Image& object, uint64_t item, size_t symmetry, bool distorted, uint8_t* out) const;
   /// Writes clutter and noise alone.
   void empty(Shape shape, uint64_t item, uint8_t* out) const;
 

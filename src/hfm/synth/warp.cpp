@@ -98,6 +98,7 @@ class Mapping {
     const double cosine = std::cos(turn) / pose.scale, sine = std::sin(turn) / pose.scale;
     matrix_ = {(cosine + pose.slant * sine) / pose.stretch, (sine - pose.slant * cosine) / pose.stretch,
                -sine * pose.stretch, cosine * pose.stretch};
+    if (pose.mirrored) matrix_[0] = -matrix_[0], matrix_[1] = -matrix_[1];
   }
 
   /// The place of pixel (x, y), which for a bent pose lies in the column of knots `knot`.
@@ -124,6 +125,14 @@ int64_t fixed_point(double value) { return int64_t(value * (1 << kFraction) + (v
 
 }  // namespace
 
+Pose Pose::with_symmetry(const ViewSettings& settings, size_t copy) const {
+  const auto [mirror, turn] = settings.symmetry(copy);
+  Pose pose = *this;
+  pose.mirrored = mirror;
+  pose.angle += turn;
+  return pose;
+}
+
 Pose Pose::random(const ViewSettings& settings, Random& random) {
   const auto within = [&](double limit) { return random.uniform(-limit, limit); };
   Pose pose{.angle = within(settings.rotate),
@@ -136,7 +145,7 @@ Pose Pose::random(const ViewSettings& settings, Random& random) {
   if (pose.bent) {
     for (float& shift : pose.bend) shift = float(within(settings.elastic * std::numbers::sqrt3));
   }
-  return pose;
+  return settings.copies() > 1 ? pose.with_symmetry(settings, random.below(settings.copies())) : pose;
 }
 
 void draw_object(const Image& object, const Pose& pose, Shape shape, uint8_t* canvas) {

@@ -19,8 +19,11 @@ struct Pose {
   double x = 0, y = 0;                                    ///< The shift, in the canvas's pixels.
   bool bent = false;                                      ///< Whether `bend` counts.
   std::array<float, size_t{2} * kKnots * kKnots> bend{};  ///< Local shifts, x and y, on a grid over the canvas.
+  bool mirrored = false;
 
-  /// Uniform within the limits of `settings`.
+  /// With one of the symmetries of `settings`.
+  Pose with_symmetry(const ViewSettings& settings, size_t copy) const;
+  /// Uniform within the limits of `settings`, with any of their symmetries.
   static Pose random(const ViewSettings& settings, Random& random);
 };
 

@@ -5,14 +5,16 @@
 #include <numeric>
 
 #include "hfm/base/digest.h"
-#include "hfm/heads/arrays.h"
 #include "hfm/model/stage.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/synth/views.h"
+#include "hfm/train/choose_recipe.h"
+#include "hfm/train/diagnosis.h"
 #include "hfm/train/train_images.h"
 #include "hfm/train/train_network.h"
 #include "hfm/train/train_trial.h"
 #include "hfm/train/train_vectors.h"
+#include "hfm/train/view_examples.h"
 
 namespace hfm {
 namespace {
@@ -42,18 +44,6 @@ Classes training_classes(const Context& context, const Source& source, const Rec
   return classes;
 }
 
-bool views_are_plain(const ViewSettings& views) { return settings_key(views) == settings_key(views.clean()); }
-
-/// Many views of each of a few images, and two of each of many.
-int automatic_views(const Classes& classes, const ViewSettings& views) {
-  constexpr size_t kForImage = 120, kLeast = 2000, kUsual = 24000, kForClass = 20, kMost = 200000;
-  const size_t images = classes.of_item.size() - size_t(std::ranges::count(classes.of_item, -1));
-  if (views_are_plain(views)) return int(std::min(images, kMost));
-  const size_t wanted =
-      std::max({std::clamp(kForImage * images, kLeast, kUsual), 2 * images, kForClass * classes.names.size()});
-  return int(std::min(wanted, kMost));
-}
-
 void require_every_class(const Source& source, const Classes& classes, const TrainingImages& training) {
   std::vector<bool> seen(classes.names.size());
   for (size_t image = 0; !seen.empty() && image < training.classes.size(); ++image) {
@@ -65,64 +55,63 @@ void require_every_class(const Source& source, const Classes& classes, const Tra
   }
 }
 
-/// Computes the rows once if they fit in a moderate amount of memory, through the store if there is one.
-Examples remembered(const Context& context, Examples examples, Store* store, const std::string& key) {
-  constexpr size_t kMostBytes = size_t{512} << 20;
-  if (examples.size() * examples.row_bytes() > kMostBytes) return examples;
-  if (store == nullptr) {
-    examples.read = Examples::in_memory(examples.gather(context, examples.all()), {}, 0).read;
-    return examples;
-  }
-  const auto stored = staged(context, store, key, [&] {
-    Bundle bundle;
-    bundle.arrays["rows"] = array_of(examples.gather(context, examples.all()));
-    return bundle;
+/// The chosen recipe, through the store if there is one.
+Recipe stored_choice(const Context& context, const Source& source, const SurveyedInput& surveyed, const Recipe& start,
+                     const TrainingImages& training, const Clutter& clutter, const TrainOptions& options) {
+  Digest key;
+  key.add("choice").add(training.key).add(options.recipe.json()).add(options.seed);
+  key.add(options.clutter ? options.clutter->fingerprint() : "");
+  const auto stored = staged(context, options.store, key.hex(), [&] {
+    return Bundle{
+        .texts = {{"recipe", choose_recipe(context, source, surveyed, start, training, clutter, options).json()}}};
   });
-  examples.read = [stored, encoding = examples.encoding](std::span<const size_t> indices) {
-    return rows_from(stored->arrays.at("rows"), encoding, indices);
-  };
-  return examples;
+  return Recipe::from_json(stored->texts.at("recipe"), "the chosen recipe");
 }
 
-/// The views, then any empty patches, as the head sees them. The arguments must outlive the result.
-Examples training_examples(const Context& context, const Model& model, const TrainingImages& training,
-                           const std::vector<bool>& held_out, const Clutter& clutter, Store* store,
-                           const std::string& clutter_key) {
-  constexpr double kMostEmpty = 8000;
+/// Views, features, head, and the threshold for rejecting.
+void train_head(const Context& context, const TrainingImages& training, const std::vector<bool>& held_out,
+                const Clutter& clutter, const TrainOptions& options, TrainResult& result) {
+  Model& model = result.model;
   const Recipe& recipe = model.recipe;
-  std::vector<size_t> shown = balanced_choice(training.classes, size_t(recipe.views.count), model.seed, "views");
-  if (views_are_plain(recipe.views) && shown.size() >= training.images.size()) {
-    shown.resize(training.images.size());
-    std::iota(shown.begin(), shown.end(), 0);
-  }
-  if (!clutter.is_plain() && (recipe.head.kind == HeadKind::ldf || recipe.head.kind == HeadKind::kernel)) {
-    shown.resize(shown.size() + size_t(std::min(recipe.head.empty * recipe.views.count, kMostEmpty)),
-                 ViewMaker::kEmpty);
-  }
-  Examples examples{model.head_space()};
-  for (const size_t image : shown) {
-    examples.labels.push_back(image == ViewMaker::kEmpty ? Examples::kClutter : training.classes[image]);
-    examples.held_out.push_back(image != ViewMaker::kEmpty && held_out[image]);
-  }
+  std::vector<size_t> all(training.images.size());
+  std::iota(all.begin(), all.end(), 0);
+  const ViewPlan plan = recipe.head.leaves_groups_out()
+                            ? plan_with_copies(recipe.views, all, training.classes, model.seed)
+                            : balanced_plan(recipe, training.classes, !clutter.is_plain(), model.seed);
   Digest key;
-  key.add("features").add(training.key).add(settings_key(recipe.views)).add(shown.size()).add(clutter_key);
-  key.add(model.seed).add(model.extractor->fingerprint(model.head_layer()));
-  examples.read = [&model, &training, shown = std::move(shown),
-                   maker = ViewMaker(recipe.views, clutter, model.seed, "views")](std::span<const size_t> items) {
-    constexpr size_t kAtOnce = 16;
-    Features pixels(model.extractor->shape(0), Encoding::pixel, items.size());
-    parallel_for(divide_up(items.size(), kAtOnce), [&](size_t part) {
-      for (size_t row = part * kAtOnce; row < std::min(items.size(), (part + 1) * kAtOnce); ++row) {
-        if (shown[items[row]] == ViewMaker::kEmpty) {
-          maker.empty(pixels.shape, items[row], pixels.row(row));
-        } else {
-          maker.view(training.images[shown[items[row]]], items[row], pixels.row(row));
-        }
-      }
-    });
-    return model.extractor->forward(std::move(pixels), model.head_layer());
-  };
-  return remembered(context, std::move(examples), store, key.hex());
+  key.add("features").add(training.key).add(settings_key(recipe.views)).add(plan.views()).add(plan.copies);
+  key.add(options.clutter ? options.clutter->fingerprint() : "")
+      .add(model.seed)
+      .add(model.extractor->fingerprint(model.head_layer()));
+  Examples examples = cached_examples(context, view_examples(model, training.images, training.classes, plan, clutter),
+                                      options.store, key.hex());
+  note_wasted_cells(context, model, examples);
+
+  const bool estimates = options.estimate && recipe.head.holdout > 0;
+  Grouping grouping;
+  TestRows tests;
+  if (recipe.head.leaves_groups_out()) {
+    if (estimates) tests.items = testable_items(training.classes, training.groups, model.labels.size());
+    grouping = plan.grouping(training.groups, tests.items);
+    tests.examples = examples.subset(grouping.tested);
+  } else {
+    for (const size_t image : plan.shown) examples.held_out.push_back(image != ViewMaker::kEmpty && held_out[image]);
+    std::vector<size_t> held;
+    std::ranges::copy_if(all, std::back_inserter(held), [&](size_t image) { return estimates && held_out[image]; });
+    tests = test_views(model, training, std::move(held), clutter);
+  }
+  const SharedHead tested =
+      fit_and_test(context, {training.indices, training.classes, training.groups}, examples, grouping, tests, result);
+  if (result.estimate) {
+    model.threshold = rejection_threshold(context, model, *tested, result.held_out, clutter);
+  } else if (options.estimate && !recipe.views.is_plain()) {
+    // With none held out, plain views would be the very ones that were fitted, and give a threshold that nothing meets.
+    constexpr size_t kMostImages = 2000;
+    all.resize(std::min(all.size(), kMostImages));
+    const Examples views = test_views(model, training, all, clutter, true).examples;
+    model.threshold =
+        rejection_threshold(context, model, *tested, {{}, views.labels, scores_of(context, *tested, views)}, clutter);
+  }
 }
 
 TrainResult train_classifier(const Context& context, const SharedSource& source, const TrainOptions& options) {
@@ -131,49 +120,54 @@ TrainResult train_classifier(const Context& context, const SharedSource& source,
   Recipe& recipe = model.recipe;
   if (options.clutter) recipe.views.clutter = ClutterKind::photographs;
   const bool has_head = recipe.head.kind != HeadKind::none;
-  const std::string clutter_key = options.clutter ? options.clutter->fingerprint() : "";
   const Classes classes = training_classes(context, *source, recipe);
   model.labels = classes.names;
-  recipe.input = resolve_input(context, *source, recipe.input);
-  if (recipe.views.count == 0) recipe.views.count = automatic_views(classes, recipe.views);
+  const SurveyedInput surveyed = survey_input(context, *source, recipe.input);
+  recipe = starting_recipe(context, recipe, surveyed, source->size());
+  const bool closed_form = recipe.head.leaves_groups_out();
+  if (recipe.views.count == 0 && !closed_form)
+    recipe.views.count = automatic_views(recipe, classes.of_item, classes.names.size());
 
-  const TrainingImages training =
-      read_training_images(context, *source, classes.of_item, recipe.input, recipe.views, model.seed, options.store);
-  context.group.on_root([&] {
-    result.count = account_for_unreadable(context, *source, training.unreadable, options.side,
-                                          training.images.size() + training.unreadable.size());
-    if (has_head) require_every_class(*source, classes, training);
-  });
-  context.group.broadcast(&result.count, sizeof result.count, 0);
+  const auto read_images = [&] {
+    TrainingImages images =
+        read_training_images(context, *source, classes.of_item, recipe.input, recipe.views, model.seed, options.store);
+    context.group.on_root([&] {
+      result.count = account_for_unreadable(context, *source, images.unreadable, options.side,
+                                            images.images.size() + images.unreadable.size());
+      if (has_head) require_every_class(*source, classes, images);
+    });
+    context.group.broadcast(&result.count, sizeof result.count, 0);
+    return images;
+  };
+  const auto open_clutter = [&] {
+    return Clutter::open(context, recipe.views.clutter, options.clutter, recipe.input, model.seed);
+  };
+  TrainingImages training = read_images();
+  Clutter clutter = open_clutter();
+  const bool chooses = closed_form && settings_key(recipe.choose) != settings_key(ChoiceSettings());
+  if (chooses) {
+    const Shape before = recipe.input.shape();
+    recipe = stored_choice(context, *source, surveyed, recipe, training, clutter, options);
+    if (recipe.input.shape() != before) training = read_images(), clutter = open_clutter();
+  } else if (closed_form && recipe.views.count == 0) {
+    recipe.views.count = automatic_views_with_copies(recipe.views, training.classes, recipe.views.distorts());
+  }
+  recipe.choose = {};
+  surveyed.note_size(context, recipe.input);
   result.used = training.images.size();
 
-  // The profiles never see the held-out images either, whether or not there is an estimate to make.
+  // A trial's profiles never see the held-out images either, whether or not there is an estimate to make.
   const std::vector<bool> held_out =
-      choose_held_out(training.classes, training.groups, recipe.head.holdout, model.seed);
+      choose_held_out(training.classes, training.groups, closed_form ? 0 : recipe.head.holdout, model.seed);
   std::vector<int> learn_from(source->size(), -1);
   for (size_t image = 0; image < held_out.size(); ++image) {
     if (!held_out[image]) learn_from[training.indices[image]] = training.classes[image];
   }
-  const Clutter clutter = Clutter::open(context, recipe.views.clutter, options.clutter, recipe.input, model.seed);
-  model.extractor = hfm_extractor(recipe.input, learn_network(context, *source, learn_from, recipe, clutter, model.seed,
-                                                              options.store, clutter_key));
-
-  if (has_head) {
-    result.held_out = size_t(std::ranges::count(held_out, true));
-    const Examples examples =
-        training_examples(context, model, training, held_out, clutter, options.store, clutter_key);
-    result.views = examples.size() - size_t(std::ranges::count(examples.labels, Examples::kClutter));
-    const FittedHead fitted =
-        fit_head(context, recipe.head, examples, model.seed, options.estimate && result.held_out > 0);
-    // With none held out, plain views would be the very ones that were fitted, and give a threshold that nothing meets.
-    if (options.estimate && (fitted.trial || !views_are_plain(recipe.views))) {
-      model.head = fitted.trial ? fitted.trial : fitted.head;
-      const TrialFindings findings = try_model(context, model, training, held_out, clutter);
-      result.estimated_accuracy = findings.accuracy;
-      model.threshold = findings.threshold;
-    }
-    model.head = fitted.head;
-  }
+  model.extractor =
+      hfm_extractor(recipe.input, learn_network(context, *source, learn_from, recipe, clutter, model.seed,
+                                                options.store, options.clutter ? options.clutter->fingerprint() : ""));
+  if (chooses) context.describe_input("choice", describe_choice(model, result.used));
+  if (has_head) train_head(context, training, held_out, clutter, options, result);
   return result;
 }
 
@@ -184,9 +178,13 @@ nlohmann::ordered_json TrainResult::measures() const {
   all["classes"] = model.labels.size();
   all["views"] = views;
   all["units"] = model.head ? model.head->units() : 0;
-  if (estimated_accuracy) {
-    all["estimated_accuracy"] = *estimated_accuracy;
-    all["held_out"] = held_out;
+  if (estimate) {
+    all["estimated_accuracy"] = estimate->accuracy;
+    all["estimated_balanced_accuracy"] = estimate->balanced_accuracy;
+    all["estimate_low"] = estimate->low;
+    all["estimate_high"] = estimate->high;
+    all["held_out"] = estimate->items;
+    all["untested_classes"] = estimate->untested_classes;
   }
   if (model.threshold) all["threshold"] = *model.threshold;
   return all;

@@ -8,6 +8,7 @@
 #include "hfm/data/image_pass.h"
 #include "hfm/data/source.h"
 #include "hfm/model/model.h"
+#include "hfm/train/estimate.h"
 
 namespace hfm {
 
@@ -27,11 +28,11 @@ struct TrainResult {
   ImageCount count;
   size_t used = 0;  ///< The images that were read: of a large source, no more than the views can show.
   size_t views = 0;
-  /// The accuracy, on views of `held_out` source images, of a head that was fitted without them.
-  std::optional<double> estimated_accuracy;
-  size_t held_out = 0;
+  /// With leave-group-out, every item whose class has a second group; with a trial fit, the share `head.holdout`.
+  HeldOut held_out;
+  std::optional<AccuracyEstimate> estimate;
 
-  /// `images`, `unreadable`, `classes`, `views`, `units`, and `estimated_accuracy` with `held_out` if there is one.
+  /// `images`, `unreadable`, `classes`, `views`, `units`, and the estimate if there is one.
   nlohmann::ordered_json measures() const;
 };
 

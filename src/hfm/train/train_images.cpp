@@ -73,8 +73,8 @@ TrainingImages read_training_images(const Context& context, const Source& source
   for (size_t index = 0; index < class_of_image.size(); ++index) {
     if (class_of_image[index] >= 0) wanted.push_back(index);
   }
-  if (wanted.size() > size_t(views.count)) {
-    wanted = balanced_choice(class_of_image, size_t(views.count), seed, "training images");
+  if (const size_t most = views.count > 0 ? size_t(views.count) : kMostAutomaticViews; wanted.size() > most) {
+    wanted = balanced_choice(class_of_image, most, seed, "training images");
     std::ranges::sort(wanted);
     wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   }

@@ -10,6 +10,9 @@
 
 namespace hfm {
 
+/// Training makes no more views than this by itself.
+constexpr size_t kMostAutomaticViews = 200000;
+
 /// The source images from which a classifier's views are made, masked and in memory.
 struct TrainingImages {
   std::vector<Image> images;

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "hfm/base/digest.h"
-#include "hfm/data/survey.h"
 #include "hfm/extractors/layer_key.h"
 #include "hfm/learn/banks.h"
 #include "hfm/learn/learn.h"
@@ -15,6 +14,7 @@
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/synth/views.h"
+#include "hfm/train/input_size.h"
 
 namespace hfm {
 namespace {
@@ -108,33 +108,9 @@ std::vector<Profiles> banks_in(const Bundle& learned, int sizes) {
 }  // namespace
 
 InputSettings resolve_input(const Context& context, const Source& source, InputSettings input) {
-  constexpr double kSide = 64, kStep = 8, kLeast = 16, kMost = 256;
-  context.group.on_root([&] {
-    const Survey survey = source.survey();
-    input = with_mapping(context, input, survey);
-    describe_mapping(context, input);
-    if (input.color == Color::automatic) input.color = survey.color ? Color::rgb : Color::gray;
-    // With no readable image any size will do: reading them names the cause.
-    const double aspect = survey.height > 0 ? double(survey.width) / survey.height : 1;
-    const auto side = [=](double ideal, double most) {
-      return int(std::clamp(std::round(ideal / kStep) * kStep, kLeast, most));
-    };
-    if (input.width == 0 && input.height == 0) {
-      input.width = side(kSide * std::sqrt(aspect), kMost);
-      input.height = side(kSide / std::sqrt(aspect), kMost);
-    }
-    if (input.width == 0) input.width = side(input.height * aspect, 8192);
-    if (input.height == 0) input.height = side(input.width / aspect, 8192);
-    if (survey.height == 0 || (survey.same_size && survey.width == input.width && survey.height == input.height))
-      return;
-    const double shrink = std::sqrt(double(survey.width) * survey.height / input.width / input.height);
-    context.note(fmt::format(
-        "images of {}{}×{} are fitted to {}×{}{}", survey.same_size ? "" : "about ", survey.width, survey.height,
-        input.width, input.height,
-        shrink > 1.05 ? fmt::format(", {:.1f} times smaller; input.width and input.height keep more detail", shrink)
-                      : ""));
-  });
-  context.group.broadcast(&input, sizeof input, 0);
+  const SurveyedInput surveyed = survey_input(context, source, input);
+  input = surveyed.sized(64);
+  surveyed.note_size(context, input);
   return input;
 }
 

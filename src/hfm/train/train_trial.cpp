@@ -3,78 +3,51 @@
 #include <algorithm>
 
 #include "hfm/measure/precision_recall.h"
-#include "hfm/parallel/messages.h"
 #include "hfm/synth/views.h"
+#include "hfm/train/view_examples.h"
 
 namespace hfm {
 namespace {
 
-/// The answers for `count` images that `make` draws, a range at a time. Collective; only rank 0 gets them.
-std::vector<Prediction> answers_for(const Context& context, const Model& model, size_t count,
-                                    const std::function<Features(Range)>& make) {
-  constexpr size_t kBlock = 384;
-  std::vector<Prediction> mine, all;
-  context.group.together([&] {
-    const Range share = context.group.share(count);
-    for (size_t begin = share.begin; begin < share.end; begin += kBlock) {
-      std::ranges::copy(model.predict(make({begin, std::min(begin + kBlock, share.end)})), std::back_inserter(mine));
-    }
-  });
-  for (const auto& theirs : gather(context.group, std::move(mine))) all.insert(all.end(), theirs.begin(), theirs.end());
-  return all;
+size_t trial_view_count(const Model& model) {
+  constexpr size_t kViewsForOne = 8, kLeast = 100, kMost = 2000;
+  return std::clamp(size_t(model.recipe.views.count) / kViewsForOne, kLeast, kMost);
+}
+
+/// Shear and bending stand in for other examples of a class, which held-out images already are.
+Model without_bending(Model model) {
+  model.recipe.views.shear = model.recipe.views.elastic = 0;
+  return model;
 }
 
 }  // namespace
 
-TrialFindings try_model(const Context& context, const Model& trial, const TrainingImages& training,
-                        const std::vector<bool>& held_out, const Clutter& clutter) {
-  constexpr size_t kLeastViews = 100, kMostViews = 2000;
-  const bool honest = std::ranges::count(held_out, true) > 0;
-  std::vector<size_t> tested;
-  for (size_t image = 0; image < held_out.size(); ++image) {
-    if (held_out[image] || (!honest && tested.size() < kMostViews)) tested.push_back(image);
+TestRows test_views(const Model& model, const TrainingImages& training, std::vector<size_t> images,
+                    const Clutter& clutter, bool all_in_views) {
+  images = within_score_limit(std::move(images), model.labels.size());
+  const auto first_in_views = std::stable_partition(
+      images.begin(), images.end(), [&](size_t image) { return !all_in_views && training.images[image].mask.empty(); });
+  const std::span in_views(first_in_views, images.end());
+  ViewPlan plan{.shown = images, .plain = images.size() - in_views.size(), .purpose = "trial"};
+  for (size_t count = images.size(); !in_views.empty() && count < trial_view_count(model); count += images.size()) {
+    plan.shown.insert(plan.shown.end(), in_views.begin(), in_views.end());
   }
-  const size_t wanted = std::clamp(size_t(trial.recipe.views.count) / 8, kLeastViews, kMostViews);
-  std::vector<size_t> shown(round_up(wanted, tested.size()));
-  for (size_t view = 0; view < shown.size(); ++view) shown[view] = tested[view % tested.size()];
-  const auto is_cut_out = [&](size_t view) { return !training.images[shown[view]].mask.empty(); };
+  return {view_examples(without_bending(model), training.images, training.classes, plan, clutter), plan.shown};
+}
 
-  // Shear and bending stand in for other examples of a class, which these images already are.
-  ViewSettings settings = trial.recipe.views;
-  settings.shear = settings.elastic = 0;
-  const Shape shape = trial.recipe.input.shape();
-  const ViewMaker maker(settings, clutter, trial.seed, "trial");
-  const auto objects = answers_for(context, trial, shown.size(), [&](Range range) {
-    Features pixels =
-        maker.views(training.images, shape, std::span(shown).subspan(range.begin, range.size()), range.begin);
-    for (size_t view = range.begin; honest && view < std::min(range.end, tested.size()); ++view) {
-      if (!is_cut_out(view)) std::ranges::copy(training.images[shown[view]].pixels, pixels.row(view - range.begin));
-    }
-    return pixels;
-  });
-  const ViewMaker strange(settings, clutter.is_plain() ? Clutter::synthetic(shape, trial.seed) : clutter, trial.seed,
-                          "trial clutter");
-  const auto strangers = answers_for(context, trial, shown.size(), [&](Range range) {
-    return strange.views({}, shape, std::vector(range.size(), ViewMaker::kEmpty), range.begin);
-  });
-
-  TrialFindings findings;
-  context.group.on_root([&] {
-    std::vector<ScoredAnswer> answers;
-    const size_t rounds = shown.size() / tested.size();
-    double right = 0;
-    for (size_t view = 0; view < shown.size(); ++view) {
-      const bool correct = objects[view].label == training.classes[shown[view]];
-      answers.push_back({objects[view].score, correct});
-      answers.push_back({strangers[view].score, false});
-      // Every image counts the same, whether it is judged in many views or once.
-      if (correct) right += is_cut_out(view) ? 1 : view < tested.size() ? double(rounds) : 0;
-    }
-    findings.threshold = precision_recall(std::move(answers), shown.size()).best_threshold();
-    if (honest) findings.accuracy = right / double(shown.size());
-  });
-  context.group.broadcast(&findings, sizeof findings, 0);
-  return findings;
+double rejection_threshold(const Context& context, const Model& model, const Head& head, const HeldOut& known,
+                           const Clutter& clutter) {
+  const size_t count = trial_view_count(model), rows = known.labels.size();
+  const ViewPlan empty{.shown = std::vector(count, ViewMaker::kEmpty), .purpose = "trial clutter"};
+  const Clutter visible = clutter.is_plain() ? Clutter::synthetic(model.recipe.input.shape(), model.seed) : clutter;
+  const Scores strangers = scores_of(context, head, view_examples(model, {}, {}, empty, visible));
+  std::vector<ScoredAnswer> answers;
+  for (size_t i = 0; i < count; ++i) {
+    const Prediction answer = known.scores.best(i * rows / count);
+    answers.push_back({answer.score, answer.label == known.labels[i * rows / count]});
+    answers.push_back({strangers.best(i).score, false});
+  }
+  return precision_recall(std::move(answers), count).best_threshold();
 }
 
 }  // namespace hfm

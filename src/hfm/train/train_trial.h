@@ -1,22 +1,21 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "hfm/model/model.h"
 #include "hfm/synth/clutter.h"
+#include "hfm/train/fit_and_test.h"
 #include "hfm/train/train_images.h"
 
 namespace hfm {
 
-struct TrialFindings {
-  std::optional<double> accuracy;  ///< Only if some images are held out.
-  double threshold = 0;            ///< The score that best tells right answers from wrong ones and from clutter.
-};
+/// Some of the training images as the model will meet them: cut-outs in several new views, others as they are.
+/// With `all_in_views`, the others get new views too.
+TestRows test_views(const Model& model, const TrainingImages& training, std::vector<size_t> images,
+                    const Clutter& clutter, bool all_in_views = false);
 
-/// Tries a model on the held-out images as it will meet them: cut-outs in new views, others as they are. With none
-/// held out, new views of all images still give a threshold. Collective.
-TrialFindings try_model(const Context& context, const Model& trial, const TrainingImages& training,
-                        const std::vector<bool>& held_out, const Clutter& clutter);
+/// The score that best tells right answers from wrong ones and from patches of clutter, which `head` scores.
+/// Collective.
+double rejection_threshold(const Context& context, const Model& model, const Head& head, const HeldOut& known,
+                           const Clutter& clutter);
 
 }  // namespace hfm

@@ -1,11 +1,31 @@
 #include "hfm/train/train_vectors.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "hfm/data/split.h"
 #include "hfm/parallel/threads.h"
+#include "hfm/train/choose_head.h"
+#include "hfm/train/choose_recipe.h"
+#include "hfm/train/fit_and_test.h"
 
 namespace hfm {
+namespace {
+
+/// Collective.
+HeadSettings chosen_head(const Context& context, const ChoiceSettings& choose, const HeadSettings& given,
+                         const Examples& examples, const Groups& groups, uint64_t seed) {
+  constexpr size_t kTrialVectors = 1000;
+  HeadChoice choice{given};
+  // Columns of a table have units of their own, so this is the safe start.
+  if (choose.scaling)
+    choice.head.scaling = examples.encoding == Encoding::real ? Scaling::standard : Scaling::standard_unit;
+  const TrialSet trial(examples.labels, groups, kTrialVectors, seed);
+  if (!trial.is_telling() || !(choose.scaling || choose.width || choose.ridge)) return choice.head;
+  return choose_head(context.group, choose, choice, examples, examples.read(trial.items), trial).head;
+}
+
+}  // namespace
 
 TrainResult train_on_vectors(const Context& context, const Source& source, const Classes& classes,
                              const TrainOptions& options) {
@@ -38,20 +58,25 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
   Examples examples{model.head_space()};
   examples.labels = labels;
   examples.read = [&all](std::span<const size_t> rows) { return all.select(rows); };
-  examples.held_out = choose_held_out(labels, group_vectors(rows_of(all), group_names(source, labelled)),
-                                      model.recipe.head.holdout, model.seed);
-  const std::vector<size_t> held = examples.part(true);
-  const FittedHead fitted =
-      fit_head(context, model.recipe.head, examples, model.seed, options.estimate && !held.empty());
-  model.head = fitted.head;
-  result.used = result.views = examples.size();
-  if (!fitted.trial) return result;
-  const std::vector<Prediction> answers = fitted.trial->predict(all.select(held));
-  size_t right = 0;
-  for (size_t place = 0; place < held.size(); ++place)
-    right += answers[place].label == examples.labels[held[place]] ? 1 : 0;
-  result.held_out = held.size();
-  result.estimated_accuracy = double(right) / double(held.size());
+  const Groups groups = group_vectors(rows_of(all), group_names(source, labelled));
+  HeadSettings& head = model.recipe.head;
+  const ChoiceSettings choose = std::exchange(model.recipe.choose, {});
+  if (choose.recipe) head.centres = Centres::all;
+  const bool estimates = options.estimate && head.holdout > 0;
+  Grouping grouping;
+  TestRows tests;
+  if (head.leaves_groups_out()) {
+    head = chosen_head(context, choose, head, examples, groups, model.seed);
+    if (choose.scaling || choose.width || choose.ridge)
+      context.describe_input("choice", describe_choice(model, all.rows));
+    if (estimates) tests.items = testable_items(labels, groups, classes.names.size());
+    grouping = {1, groups.of_item, tests.items};
+  } else {
+    examples.held_out = choose_held_out(labels, groups, head.holdout, model.seed);
+    if (estimates) tests.items = within_score_limit(examples.part(true), classes.names.size());
+  }
+  tests.examples = examples.subset(tests.items);
+  fit_and_test(context, {labelled, labels, groups}, examples, grouping, tests, result);
   return result;
 }
 
