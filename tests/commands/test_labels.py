@@ -122,6 +122,13 @@ def test_annd_leaves_a_points_own_group_out(hfm, tmp_path, ranks):
     assert hfm("annd", table)["annd"] < 0.4 < 0.8 < grouped
 
 
+def test_groups_stay_with_extracted_features_and_are_refused_where_they_do_nothing(hfm, folder, model, tmp_path):
+    source = [folder, r"--label-pattern=(\d)\.", r"--group-pattern=^\d\d", "--model", model]
+    hfm("extract", *source, "--layer=1", "-o", tmp_path / "out")
+    assert "24 points are in 3 groups" in hfm("annd", tmp_path / "out")["input"]["groups"][0]
+    assert "--group-pattern" in hfm.refusal("classify", *source)
+
+
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_a_member_of_a_npz_file_is_an_array(hfm, folder, tmp_path, save):
     images, labels = pictures()

@@ -49,6 +49,7 @@ const Registration kAnnd(
     {.name = "annd",
      .summary = "Measure how hard images, a table, an array or extracted features are to classify",
      .reads_source = true,
+     .uses_groups = true,
      .resumable = true,
      .options = {{"--model", "MODEL", "Measure this model's features of the images, not their pixels"},
                  {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},

@@ -34,12 +34,14 @@ std::vector<Option> Command::all_options() const {
   if (reads_source) {
     add({{"--labels", "FILE", "Labels in order, or joined by name: a table, text or an array"},
          {"--label-pattern", "REGEX", "Take each label from the path: the pattern's first group"},
-         {"--group-pattern", "REGEX", "Mark images that belong together, likewise"},
          {"--path-column", "NAME", "A list's or label file's column of names, or 'none'"},
          {"--label-column", "NAME", "A list's or table's column of labels (label)"},
          {"--ignore-column", "NAME", "A table's column that is no feature, by name or number", false, true},
          {"--root", "DIR", "Where a list's paths start (the list's folder)"},
          {"--max-unreadable", "SHARE", "Fail if more images than this are unreadable: 0.05 or 5% (1%)"}});
+  }
+  if (uses_groups) {
+    add({{"--group-pattern", "REGEX", "Mark images that belong together: the pattern's first group in the path"}});
   }
   if (takes_settings) {
     add({{"--preset", joined(preset_names(), "|"), "The settings to start from (default)"},

@@ -23,6 +23,7 @@ Reply run_extract(const Invocation& invocation) {
 const Registration kExtract({.name = "extract",
                              .summary = "Write a layer's activities for every image, as .npy files",
                              .reads_source = true,
+                             .uses_groups = true,
                              .resumable = true,
                              .options = {{"--model", "MODEL", "A model from 'hfm train'", true},
                                          {"--output", "DIR", "The folder to write", true},

@@ -66,6 +66,7 @@ const Registration kTrain(
     {.name = "train",
      .summary = "Learn a classifier, or a detector, from labelled images or vectors",
      .reads_source = true,
+     .uses_groups = true,
      .takes_settings = true,
      .options =
          {{"--output", "MODEL", "The model file to write", true},

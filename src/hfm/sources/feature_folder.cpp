@@ -111,10 +111,12 @@ FeatureFolder::Index FeatureFolder::index() const {
   CsvReader csv(path / kIndex);
   const size_t id = csv.column("id");
   const size_t label = csv.column("label");
+  const std::optional<size_t> group = csv.find_column("group");
   Index index;
   while (csv.next()) {
     index.ids.push_back(csv.text(id));
     index.labels.push_back(csv.text(label));
+    if (group) index.groups.push_back(csv.text(*group));
   }
   if (index.ids.size() != rows()) refuse("{}: {} rows, but the features have {}", csv.name(), index.ids.size(), rows());
   return index;

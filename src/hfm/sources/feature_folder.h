@@ -43,7 +43,7 @@ struct FeatureFolder {
   /// All the files, as one array.
   ArrayReader array() const;
   struct Index {
-    std::vector<std::string> ids, labels;
+    std::vector<std::string> ids, labels, groups;
   };
   Index index() const;
 };

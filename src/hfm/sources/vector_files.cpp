@@ -70,7 +70,7 @@ SharedSource open_extracted(const Context& context, const Path& path, const Sour
   check_options_are_used(context, path, options, {});
   const FeatureFolder folder = FeatureFolder::open(path);
   FeatureFolder::Index index = folder.index();
-  RowFacts rows{.labels = std::move(index.labels), .ids = std::move(index.ids)};
+  RowFacts rows{.labels = std::move(index.labels), .groups = std::move(index.groups), .ids = std::move(index.ids)};
   if (options.labels.empty() && options.label_pattern.empty()) {
     context.describe_input("labels", fmt::format("The labels are from {}.", (path / FeatureFolder::kIndex).string()));
     rows.labels_are_folders =

@@ -29,9 +29,17 @@ class FolderSink final : public FeatureSink {
   bool holds(const Piece& piece, size_t rows) const override { return folder_.is_whole({file_name(piece), rows}); }
 
   void list(const Piece& piece, const std::vector<size_t>& items) override {
-    if (!index_) index_.emplace(folder_.path / FeatureFolder::kIndex).write(csv_row({"id", "label"}));
+    const auto row = [this](std::vector<std::string> cells) {
+      cells.resize(has_groups_ ? 3 : 2);
+      return csv_row(cells);
+    };
+    if (!index_) {
+      for (size_t item = 0; item < source_.size() && !has_groups_; ++item) has_groups_ = !source_.group(item).empty();
+      index_.emplace(folder_.path / FeatureFolder::kIndex).write(row({"id", "label", "group"}));
+    }
     std::string rows;
-    for (const size_t item : items) rows += csv_row({source_.id(item), source_.label(item)});
+    for (const size_t item : items)
+      rows += row({source_.id(item), source_.label(item), has_groups_ ? source_.group(item) : ""});
     index_->write(rows);
     folder_.files.push_back({file_name(piece), items.size()});
   }
@@ -52,6 +60,7 @@ class FolderSink final : public FeatureSink {
   FeatureFolder& folder_;
   const Source& source_;
   size_t digits_;
+  bool has_groups_ = false;
   BackgroundWriter writer_;
   std::optional<AtomicFile> index_;
 };
