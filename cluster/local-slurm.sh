@@ -6,6 +6,11 @@
 #   local-slurm.sh up DIR [LINE...]     start it, with its state in DIR and these extra lines in slurm.conf
 #   local-slurm.sh run DIR COMMAND...   run a command, such as `hfm submit` or `squeue`, as on its login node
 #   local-slurm.sh down DIR             cancel its jobs and stop it
+#
+# It has the settings of real sites that jobs trip over: task affinity, PMI-2 as the default for MPI, a default for
+# memory, and a partition `urgent` that pre-empts others after a grace time. With the line AccountingStorageEnforce=limits
+# it also keeps accounts, so that `sacctmgr` can limit jobs and `--clusters` works. That needs the packages slurmdbd
+# and mariadb-server-core.
 set -euo pipefail
 
 die() {
@@ -45,7 +50,7 @@ await() {
   return 1
 }
 
-nodes_are_idle() { [ "$(inside head sinfo --noheader --states=idle --format=%D)" = "${#nodes[@]}" ]; }
+nodes_are_idle() { [ "$(inside head sinfo --noheader --partition=local --states=idle --format=%D)" = "${#nodes[@]}" ]; }
 queue_is_empty() { [ -z "$(inside head squeue --noheader)" ]; }
 namespace_is_empty() { [ -z "$(ip netns pids "$prefix-$1")" ]; }
 
@@ -86,7 +91,14 @@ write_configuration() {
 	MailProg=/bin/true
 	ProctrackType=proctrack/linuxproc
 	SelectType=select/cons_tres
-	SelectTypeParameters=CR_CPU
+	SelectTypeParameters=CR_CPU_Memory
+	DefMemPerCPU=1000
+	TaskPlugin=task/affinity
+	# Tasks are bound on request only, since this machine may have fewer cores than a node claims.
+	TaskPluginParam=None
+	MpiDefault=pmi2
+	PreemptType=preempt/partition_prio
+	PreemptMode=REQUEUE
 	SchedulerParameters=sched_interval=1,batch_sched_delay=0,bf_interval=1
 	SlurmdParameters=config_overrides
 	ReturnToService=2
@@ -94,14 +106,40 @@ write_configuration() {
 	NodeName=DEFAULT CPUs=4 RealMemory=8192
 	NodeName=node1 NodeAddr=$network.1
 	NodeName=node2 NodeAddr=$network.2
-	PartitionName=local Nodes=ALL Default=YES
+	PartitionName=local Nodes=ALL Default=YES GraceTime=30
+	PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 	END
   printf '%s\n' "$@"
 }
 
+start_accounting() {
+  local database=(--no-defaults --user=root --datadir="$state/database" --innodb-log-file-size=8M
+    --innodb-flush-log-at-trx-commit=0)
+  [ -d "$state/database" ] || mariadb-install-db "${database[@]}" --skip-test-db --force >"$state/head/database.log" 2>&1
+  start_on head mariadbd "${database[@]}" --skip-grant-tables --bind-address=127.0.0.1 --socket="$state/database/socket" \
+    </dev/null >"$state/head/database.log" 2>&1 &
+  await test -S "$state/database/socket" || die "the database did not come up; see $state/head/database.log"
+  install --mode=600 /dev/stdin "$state/slurmdbd.conf" <<-END
+	AuthInfo=socket=$state/munge/socket
+	DbdHost=head
+	LogFile=$state/head/accounting.log
+	PidFile=$state/head/accounting.pid
+	StorageType=accounting_storage/mysql
+	StorageHost=127.0.0.1
+	StorageUser=root
+	END
+  cat >>"$SLURM_CONF" <<-END
+	AccountingStorageType=accounting_storage/slurmdbd
+	AccountingStorageHost=$network.100
+	AccountingStoragePass=$state/munge/socket
+	END
+  start_on head slurmdbd
+  await inside head sacctmgr list cluster >/dev/null 2>&1 || die "slurmdbd did not come up; see $state/head"
+}
+
 stop() {
   [ -e "/run/netns/$prefix-head" ] || return 0
-  if [ -e "$state/head/pid" ] && inside head scancel --partition=local; then await queue_is_empty || true; fi
+  if [ -e "$state/head/pid" ] && inside head scancel --user=root; then await queue_is_empty || true; fi
   for machine in "${nodes[@]}" head; do
     [ -e "/run/netns/$prefix-$machine" ] || continue
     # Only what this script started, and the jobs, live in these namespaces.
@@ -123,6 +161,7 @@ start() {
   mungekey --create --force --keyfile="$state/munge/key"
   start_on head munged --force --key-file="$state/munge/key" --socket="$state/munge/socket" \
     --pid-file="$state/munge/pid" --log-file="$state/munge/log" --seed-file="$state/munge/seed"
+  if grep -q ^AccountingStorageEnforce "$SLURM_CONF"; then start_accounting; fi
   start_on head slurmctld -c
   for node in "${nodes[@]}"; do start_on "$node" slurmd -c; done
   await nodes_are_idle || die "the nodes did not come up; see $state/*/log"

@@ -10,7 +10,9 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
+# Where the job is sent from inside another, srun would take these for its options.
+unset "${!SLURM_CPU_BIND@}" "${!SLURM_MEM_PER_@}" "${!PMI_@}" SLURM_TRES_PER_TASK
+export SLURM_EXPORT_ENV=ALL OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
 srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" "$@"
 status=$?
 # 75 means that it stopped with its work saved, as it does when warned of the time limit.

@@ -1,5 +1,8 @@
 # Defines hfm_mpi_dependencies.
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
+option(HFM_MPI "Run on several ranks with MPI" ON)
 add_library(hfm_mpi_dependencies INTERFACE)
-target_link_libraries(hfm_mpi_dependencies INTERFACE MPI::MPI_CXX)
+if(HFM_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  target_link_libraries(hfm_mpi_dependencies INTERFACE MPI::MPI_CXX)
+endif()

@@ -9,7 +9,8 @@ build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin liba
 test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git file)
 # The tests that need these are skipped without them.
 # shellcheck disable=SC2034
-optional_test_packages=(chromium slurmctld slurmd slurm-client munge iproute2 dpkg-dev)
+optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core mpich
+  libopenblas0-serial dpkg-dev)
 
 export HFM_PYTHON=/usr/bin/python3
 

@@ -24,7 +24,7 @@ foreach(folder IN LISTS folders)
     file(STRINGS ${source} found REGEX "^TEST")
     string(APPEND suites "${found}")
   endforeach()
-  if(suites MATCHES "\\([A-Za-z]*Ranks,")
+  if(HFM_MPI AND suites MATCHES "\\([A-Za-z]*Ranks,")
     foreach(ranks 2 3)
       add_test(NAME ${folder}.ranks${ranks} COMMAND ${MPIEXEC_EXECUTABLE} --oversubscribe -n ${ranks}
                $<TARGET_FILE:${folder}_tests> --gtest_filter=*Ranks.*)

@@ -137,10 +137,6 @@ def test_a_rank_bound_to_one_core_gets_the_cores_for_its_threads(hfm):
     assert bound["binding"][0]["cores"] == alone
 
 
-def test_copies_that_cannot_find_each_other_are_refused(hfm):
-    assert "--mpi=pmix" in hfm.refusal("doctor", env={"SLURM_STEP_NUM_TASKS": "2"})
-
-
 def test_the_demo_beats_plain_pixels(hfm, tmp_path):
     done = hfm.run("demo", cwd=tmp_path)
     ours, pixels = map(float, re.search(r"clutter: ([\d.]+)% \(plain pixels: ([\d.]+)%", done.stdout).groups())

@@ -1,54 +1,19 @@
 """`submit`, on a real Slurm with two nodes."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
+from local_slurm import CLUSTER, running_slurm
 from sweeps import rows, saved_cells, wait_until, write_shapes_job, write_toy_job
 
-CLUSTER = Path(__file__).resolve().parents[2] / "cluster"
 AWKWARD = 'it\'s a "50%j" $HOME #folder'
-
-
-class Slurm:
-    def __init__(self, hfm, state):
-        self.hfm, self.state = hfm, state
-
-    def run(self, *words, cwd=None):
-        command = [CLUSTER / "local-slurm.sh", "run", self.state, *map(str, words)]
-        return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=120, check=False)
-
-    def try_submit(self, folder, cluster, *words):
-        (folder / "cluster.toml").write_text(cluster)
-        return self.run(self.hfm.path, "submit", "--json", "--cluster", "cluster.toml", "--", *words, cwd=folder)
-
-    def submit(self, folder, cluster, *words):
-        done = self.try_submit(folder, cluster, *words)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)["job_ids"]
-
-    def wait(self):
-        """Until the queue is empty."""
-        wait_until(lambda: self.run("sh", "-c", "sleep 0.2; squeue --noheader").stdout == "")
-
-    def field(self, job, name):
-        """Of the job, or of each task of an array."""
-        return re.findall(rf"\b{name}=(\S+)", self.run("scontrol", "show", "job", job).stdout)
 
 
 @pytest.fixture(scope="module")
 def slurm(hfm):
-    if os.geteuid() != 0 or not shutil.which("slurmctld"):
-        pytest.skip("a local Slurm needs root and slurmctld")
-    with tempfile.TemporaryDirectory(prefix="hfm-slurm-", dir="/tmp") as state:
-        subprocess.run([CLUSTER / "local-slurm.sh", "up", state, "MaxArraySize=4"], check=True)
-        yield Slurm(hfm, state)
-        subprocess.run([CLUSTER / "local-slurm.sh", "down", state], check=True)
+    yield from running_slurm(hfm, "MaxArraySize=4")
 
 
 @pytest.fixture
@@ -75,6 +40,20 @@ def test_mistakes_are_refused_before_submitting(hfm, folder):
     )
     job = write_toy_job(folder, distances=(1, -1))
     assert "toy.distance must be" in hfm.refusal("submit", "--", "run", job, "-o", folder / "out")
+
+
+def test_missing_inputs_are_refused_before_submitting(hfm, folder):
+    (folder / "there.tar").touch()
+    (folder / "later.toml").write_text('sbatch_options = ["--dependency=singleton"]')
+    for words, missing in [
+        (["extract", "missing.tar", "--model", "there.tar"], "missing.tar"),
+        (["extract", "there.tar", "--model", "nope.hfm"], "nope.hfm"),
+        (["annd", "shard-*.tar"], "shard-*.tar"),
+        (["train", "there.tar", "--clutter", "synthetic", "--labels", "labels.csv"], "labels.csv"),
+    ]:
+        assert missing in hfm.refusal("submit", "--", *words, "-o", "x", cwd=folder)
+        for options in (["--unchecked"], ["--cluster", "later.toml"]):
+            assert hfm.run("submit", "--dry-run", *options, "--", *words, "-o", "x", cwd=folder).returncode == 0
 
 
 def test_an_array_longer_than_slurm_allows_runs_every_cell_once(hfm, slurm, folder):

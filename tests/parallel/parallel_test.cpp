@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <latch>
 #include <numeric>
 #include <thread>
 
@@ -10,6 +11,10 @@
 #include "hfm/parallel/pieces.h"
 #include "hfm/parallel/threads.h"
 #include "support/testing.h"
+
+// What each call of OpenBLAS does first and last. On two cores, real calls would seldom overlap.
+extern "C" void* blas_memory_alloc(int caller);
+extern "C" void blas_memory_free(void* buffer);
 
 namespace hfm {
 namespace {
@@ -25,7 +30,7 @@ TEST(Threads, EveryIndexOnceAndTheFirstErrorThrown) {
 }
 
 TEST(Threads, ACallHasItsOwnNumberAndManyLoopsLoseNothing) {
-  for (const int threads : {1, 3, 8}) {
+  for (const int threads : {1, 3, 8, 60}) {
     run_apart({.threads = threads}, [threads] {
       EXPECT_EQ(thread_count(), threads);
       std::vector<size_t> sums(static_cast<size_t>(threads));
@@ -35,6 +40,20 @@ TEST(Threads, ACallHasItsOwnNumberAndManyLoopsLoseNothing) {
       EXPECT_EQ(std::accumulate(sums.begin(), sums.end(), size_t{0}), 20000U);
     });
   }
+}
+
+TEST(Threads, AllJoinALongLoopAndMayBeInsideBlasAtOnce) {
+  run_apart({.threads = 300}, [] {
+    EXPECT_GE(thread_count(), 64);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // Until the others sleep.
+    std::latch all_here(thread_count());
+    parallel_for(size_t(thread_count()), [&](size_t /*index*/) {
+      void* const buffer = blas_memory_alloc(0);
+      EXPECT_NE(buffer, nullptr);
+      all_here.arrive_and_wait();
+      blas_memory_free(buffer);
+    });
+  });
 }
 
 TEST(Threads, ThoseWithoutWorkSleep) {

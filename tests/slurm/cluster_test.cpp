@@ -41,6 +41,14 @@ TEST(BatchScript, NumbersAnArrayFromItsFirstShard) {
   EXPECT_THAT(script, HasSubstr("--shard $((SLURM_ARRAY_TASK_ID + 9))/20"));
 }
 
+TEST(BatchScript, OptionsAreSplitAsSbatchSplitsThem) {
+  const Cluster cluster{.sbatch_options = {"-p  long # why", R"(--comment="it's a #1"x)", R"(-J a\ b\\ '')"}};
+  const std::vector<std::string> words = sbatch_arguments(cluster, {.name = "n", .logs = "/a \"b\""});
+  EXPECT_THAT(words, testing::Contains("--output=/a \"b\"/n-%j.log"));
+  EXPECT_THAT(std::vector(words.end() - 6, words.end()),
+              testing::ElementsAre("-p", "long", "--comment=it's a #1x", "-J", "a b\\", ""));
+}
+
 TEST(BatchScript, TheShellGetsEveryWordBack) {
   const ScratchFolder folder;
   for (const std::string word : {"", "a b", "it's", "\"$HOME\" `id` $(id) \\ * ; #", "two\nlines", "~", "{a,b}", "é"}) {

@@ -1,11 +1,16 @@
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 #include "hfm/base/json.h"
 #include "hfm/base/stopwatch.h"
 #include "hfm/cli/parser.h"
 #include "hfm/cli/signals.h"
+#include "hfm/cli/startup.h"
 #include "hfm/cli/terminal_log.h"
 #include "hfm/files/input_watch.h"
+#include "hfm/files/resource_limits.h"
+#include "hfm/files/saved_work.h"
 #include "hfm/mpi/session.h"
 #include "hfm/mpi/world.h"
 #include "hfm/parallel/threads.h"
@@ -33,8 +38,9 @@ Reply run_command(const Command& command, const Invocation& invocation) {
     return run_in(invocation.context(), [&] { return command.run(invocation); });
   } catch (const InputError& error) {
     throw InputError(with_options(error.what(), command));
-  } catch (const Stopped&) {
-    throw Stopped("stopped by a signal; run the same command again to go on");
+  } catch (const std::bad_alloc&) {
+    if (std::isinf(address_space_left())) throw;
+    refuse("the work needs more memory than ulimit -v or -d allows; raise that limit, or use 'hfm submit'");
   }
 }
 
@@ -43,6 +49,7 @@ void run(const Session& session, int count, const char* const* words) {
   const CommandLine line = parse_command_line(count, words);
   if (line.command == nullptr) return print(session.world(), line.text);
   if (line.command->resumable) catch_stop_signals();
+  if (const char* marker = std::getenv("HFM_SAVED_MARKER")) mark_saved_work_with(marker);
   const Invocation typed({}, line.values);
   const auto log = std::make_shared<TerminalLog>(*line.command, session.world().is_root());
   Context context = session.context(int(typed.whole("--threads", 1, 4096).value_or(0)), log);
@@ -69,10 +76,13 @@ void run(const Session& session, int count, const char* const* words) {
 }  // namespace hfm::cli
 
 int main(int argc, char** argv) {
+  hfm::cli::restore_thread_setting();
   hfm::Session session;
   hfm::Failure failure;
   try {
     hfm::cli::run(session, argc, argv);
+  } catch (const hfm::Stopped&) {
+    failure = hfm::cli::stop_as_failure();
   } catch (...) {
     failure = hfm::Failure::current();
   }

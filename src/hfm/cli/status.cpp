@@ -3,7 +3,7 @@
 #include "hfm/base/text.h"
 #include "hfm/base/version.h"
 #include "hfm/cli/command.h"
-#include "hfm/slurm/slurm.h"
+#include "hfm/slurm/sweep_jobs.h"
 
 namespace hfm::cli {
 namespace {
@@ -41,7 +41,7 @@ Reply describe_folder(const RunFolder& folder, bool list_all) {
           fmt::format("{:<8} and {} more; --all lists them\n", kStateNames[kind], counts[kind] - kMostListedCells);
     }
   }
-  const std::map<std::string, size_t> jobs = queued_jobs(folder);
+  const auto [jobs, slurm_error] = queued_jobs(folder);
   for (const auto& [state, count] : jobs) queue.push_back(fmt::format("{} {}", count, state));
   reply.json["slurm"] = jobs;
   reply.json["unfinished"] = std::move(unfinished);
@@ -53,7 +53,10 @@ Reply describe_folder(const RunFolder& folder, bool list_all) {
   }
   reply.text += listing;
   const bool submitted = std::filesystem::exists(folder.slurm_folder());
-  if (submitted && queue.empty() && counts[size_t(CellState::missing)] > 0) {
+  if (!slurm_error.empty()) {
+    reply.json["slurm_error"] = slurm_error;
+    reply.text += fmt::format("Slurm could not be asked about the jobs: {}\n", printable(slurm_error));
+  } else if (submitted && queue.empty() && counts[size_t(CellState::missing)] > 0) {
     reply.text += fmt::format("no Slurm job is left for the missing cells; the logs are in {}\n",
                               printable(folder.slurm_folder().string()));
   }

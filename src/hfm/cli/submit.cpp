@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "hfm/base/digest.h"
 #include "hfm/base/text.h"
 #include "hfm/cli/parser.h"
 #include "hfm/cli/run.h"
 #include "hfm/files/input_watch.h"
-#include "hfm/slurm/slurm.h"
+#include "hfm/files/paths.h"
+#include "hfm/slurm/sweep_jobs.h"
 
 namespace hfm::cli {
 namespace {
@@ -22,20 +25,57 @@ CommandLine parse_submitted(const std::vector<std::string>& words) {
   return line;
 }
 
-Reply send_batches(const Context& context, const Cluster& cluster, const std::vector<Batch>& batches, bool dry_run) {
-  Reply reply{.json = {{"job_ids", nlohmann::ordered_json::array()}}};
-  if (dry_run) {
-    for (const Batch& batch : batches) {
-      reply.json["scripts"].push_back(batch_script(cluster, batch));
-      if (batch.alone && !reply.text.empty()) reply.text += "# Submitted with --dependency=afterany on those above:\n";
-      reply.text += batch_script(cluster, batch) + "\n";
+/// Whether the option's value is the path of something to read.
+bool names_input(const Option& option, const std::string& value) {
+  if (option.name == "--clutter") return !value.empty() && value != "none" && value != "synthetic";
+  if (option.name == "--output") return false;
+  const auto is_one_of = [](const std::string& word, std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, word) != words.end();
+  };
+  return !option.name.starts_with('-') || is_one_of(option.value, {"SOURCE", "MODEL"}) ||
+         is_one_of(option.name, {"--labels", "--boxes", "--truth", "--root", "--network", "--from"});
+}
+
+void check_paths(const Command& command, const Invocation& submitted) {
+  for (const Option& option : command.all_options()) {
+    for (const std::string& value : submitted.list(option.name)) {
+      if (!names_input(option, value)) continue;
+      try {
+        expand_paths({value});
+      } catch (const InputError& error) {
+        refuse("{}; if it will be there when the job starts, give --unchecked", error.what());
+      }
     }
-    return reply;
   }
-  const std::vector<uint64_t> numbers = submit_batches(context, cluster, batches);
-  reply.json["job_ids"] = numbers;
-  reply.text = fmt::format("submitted {} {}; the logs are hfm-*.log in {}\n", numbers.size() == 1 ? "job" : "jobs",
-                           fmt::join(numbers, ", "), printable(batches[0].logs.string()));
+  submitted.destination();
+}
+
+/// Such a job's inputs may be the outputs of an earlier one.
+bool waits_for_other_jobs(const Cluster& cluster) {
+  return std::ranges::any_of(cluster.sbatch_options, [](const std::string& option) {
+    return trimmed(option).starts_with("--dep") || trimmed(option).starts_with("-d");
+  });
+}
+
+Reply scripts_of(const Cluster& cluster, const std::vector<Batch>& batches) {
+  Reply reply{.json = {{"job_ids", nlohmann::ordered_json::array()}}};
+  for (const Batch& batch : batches) {
+    reply.json["scripts"].push_back(batch_script(cluster, batch));
+    if (batch.alone && !reply.text.empty()) reply.text += "# Submitted with --dependency=afterany on those above:\n";
+    reply.text += batch_script(cluster, batch) + "\n";
+  }
+  return reply;
+}
+
+Reply report_submitted(const std::vector<JobId>& jobs, const Path& logs) {
+  std::vector<uint64_t> numbers(jobs.size());
+  std::ranges::transform(jobs, numbers.begin(), &JobId::number);
+  const std::string& cluster = jobs[0].cluster;
+  Reply reply{
+      fmt::format("submitted {} {}{}; the logs are hfm-*.log in {}\n", jobs.size() == 1 ? "job" : "jobs",
+                  fmt::join(numbers, ", "), cluster.empty() ? "" : " on cluster " + cluster, printable(logs.string())),
+      {{"job_ids", numbers}}};
+  if (!cluster.empty()) reply.json["cluster"] = cluster;
   return reply;
 }
 
@@ -49,15 +89,13 @@ Reply submit_sweep(const Cluster& cluster, Batch batch, const Invocation& run, b
   const Path copy_file = folder.slurm_folder() / fmt::format("job-{}.json", Digest().add(copy).hex().substr(0, 12));
   batch.command.push_back("--as-submitted=" + copy_file.string());
   batch.logs = std::filesystem::absolute(folder.slurm_folder());
-  const std::vector<Batch> batches = sweep_batches(cluster, batch, plan, folder);
-  if (dry_run) return send_batches(run.context(), cluster, batches, true);
+  if (dry_run) return scripts_of(cluster, sweep_batches(cluster, batch, plan, folder));
 
   const FolderOutput tables = folder.claim_tables(run.context());
   folder.write_plan(plan);
   write_file(copy_file, copy);
   for (const SweepCell& cell : plan.cells) folder.forget_failure(cell.key);
-  Reply reply = send_batches(run.context(), cluster, batches, false);
-  remember_jobs(folder, reply.json["job_ids"]);
+  Reply reply = report_submitted(submit_sweep_batches(run.context(), cluster, batch, plan, folder), batch.logs);
   reply.text += fmt::format("follow it with: hfm status {}\n", printable(shell_quoted(folder.path().string())));
   return reply;
 }
@@ -84,7 +122,9 @@ Reply submit_alone(const Invocation& invocation) {
   if (line.command->name == "run" && !in_part)
     return submit_sweep(cluster, batch, submitted, invocation.has("--dry-run"));
   if (line.command->takes_settings) submitted.recipe(submitted.has("--detector"));
-  return send_batches(invocation.context(), cluster, {batch}, invocation.has("--dry-run"));
+  if (!invocation.has("--unchecked") && !waits_for_other_jobs(cluster)) check_paths(*line.command, submitted);
+  if (invocation.has("--dry-run")) return scripts_of(cluster, {batch});
+  return report_submitted(submit_batches(invocation.context(), cluster, {batch}), batch.logs);
 }
 
 Reply submit(const Invocation& invocation) {
@@ -97,6 +137,7 @@ const Registration kSubmit({.name = "submit",
                             .summary = "Send a command to Slurm and return: 'run' as an array, others as one MPI job",
                             .options = {{"--cluster", "FILE", "Partition, time, nodes and so on, in TOML"},
                                         {"--dry-run", "", "Print the batch scripts, and submit nothing"},
+                                        {"--unchecked", "", "Submit although an input is not there yet"},
                                         {"COMMAND", "", "After --, any other command with its options", true, true}},
                             .run = submit});
 

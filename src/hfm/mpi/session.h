@@ -5,6 +5,7 @@
 
 #include "hfm/base/error.h"
 #include "hfm/base/version.h"
+#include "hfm/mpi/launch.h"
 #include "hfm/parallel/context.h"
 
 namespace hfm {
@@ -16,9 +17,9 @@ class Session {
 
   const Group& world() const { return world_; }
 
-  /// A context of all ranks, with this rank's share of the memory. Its threads are `wanted_threads` if above 0, else
-  /// `OMP_NUM_THREADS`, else its share of the node's cores. Refuses a launch whose processes cannot find each other.
-  /// Collective.
+  /// A context of all ranks, with the least share of memory that any has. Its threads are `wanted_threads` if above 0,
+  /// else `OMP_NUM_THREADS`, else the rank's share of the cores, as far as BLAS and `ulimit -v` allow. Refuses a launch
+  /// whose processes cannot find each other. Collective.
   Context context(int wanted_threads, std::shared_ptr<Log> log = nullptr) const;
 
   /// Ends MPI, prints the failure once if there is one, and returns the exit status.
@@ -26,12 +27,12 @@ class Session {
   int finish(const Failure& failure);
 
  private:
-  bool launched_ = false;
-  Group world_, farewell_;
+  Launch launch_;
+  Group world_;
+  Group at_exit_;  ///< A copy of the world, which no unfinished operation can block.
 };
 
 /// The processors on which this process may run.
 std::vector<int> allowed_processors();
-std::string mpi_version();
 
 }  // namespace hfm

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <ctime>
 #include <limits>
 #include <thread>
@@ -187,6 +188,42 @@ class MpiCommunicator final : public Communicator {
 };
 
 }  // namespace
+
+void start_mpi() {
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+}
+
+void finish_mpi() { MPI_Finalize(); }
+
+void abort_mpi(int status) {
+  MPI_Abort(MPI_COMM_WORLD, status);
+  std::_Exit(status);
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string_view whole = text.data();
+  return std::string(whole.substr(0, whole.find_first_of(",\n")));
+}
+
+bool mpi_speaks_pmi() {
+#ifdef OPEN_MPI
+  // Only under Slurm, and only if it was built with that component. Otherwise MPI_Init would end the process.
+  if (std::getenv("SLURM_STEP_ID") == nullptr) return false;
+  int provided = 0, index = 0;
+  MPI_T_init_thread(MPI_THREAD_SERIALIZED, &provided);
+  const bool has_component = MPI_T_cvar_get_index("pmix_s2_priority", &index) == MPI_SUCCESS;
+  MPI_T_finalize();
+  return has_component;
+#else
+  return true;
+#endif
+}
+
+std::string launcher_advice() { return "use 'srun --mpi=pmix', or the mpirun of " + mpi_version(); }
 
 Group mpi_world() {
   int started = 0;

@@ -11,6 +11,7 @@
 #include "hfm/base/stopwatch.h"
 #include "hfm/base/version.h"
 #include "hfm/files/file_lock.h"
+#include "hfm/files/saved_work.h"
 
 namespace hfm {
 namespace {
@@ -133,6 +134,7 @@ class BoundedStore : public Store {
       AtomicFile out(file(key));
       write_bundle(out.sink(), value);
       out.commit_unsynced();
+      record_saved_work();
     } catch (const std::runtime_error&) {
       folder_limit_ = 0;  // A full disk must not fail work that can do without the folder.
     }

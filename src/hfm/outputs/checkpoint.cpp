@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfm/files/input_watch.h"
+#include "hfm/files/saved_work.h"
 #include "hfm/outputs/bounded_store.h"
 
 namespace hfm {
@@ -32,6 +33,7 @@ class FolderCheckpoint : public Checkpoint {
     out.write(as_bytes(&exact_times_, sizeof exact_times_));
     out.write(bytes);
     out.commit_unsynced();
+    record_saved_work();
   }
 
  private:

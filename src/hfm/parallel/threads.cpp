@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <unistd.h>
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -10,6 +11,7 @@
 
 #include "hfm/base/stopwatch.h"
 #include "hfm/base/text.h"
+#include "hfm/parallel/blas.h"
 
 namespace hfm {
 namespace {
@@ -64,6 +66,8 @@ class SharedLoop {
     }
   }
 
+  bool has_work() const { return next_ < count_; }
+
   void throw_error() const {
     if (error_) std::rethrow_exception(error_);
   }
@@ -80,71 +84,77 @@ class SharedLoop {
 
 /// Hands loops to the threads of one OpenMP region. A region for each loop would end in a barrier, where GCC's runtime
 /// spins for milliseconds; on a busy machine that keeps the core from the very thread that is awaited. Here a thread
-/// soon sleeps, and a loop does not wait for threads that never joined it.
+/// soon sleeps, and a loop does not wait for threads that never joined it. Threads that are awake join without a lock.
 class ThreadTeam {
  public:
   int size = 1;
 
-  void run(SharedLoop& loop) {
-    publish(&loop);
+  /// Runs the loop on the calling thread and at most `helpers` others.
+  void run(SharedLoop& loop, int helpers) {
+    loop_ = &loop;
+    unfinished_ = helpers;
+    openings_ = helpers;
+    wake_two();
     loop.join(0);
-    {
-      const std::scoped_lock lock(guard_);
-      loop_ = nullptr;
-    }
-    wait_until(left_, [this] { return busy_ == 0; });
+    unfinished_ -= std::max(0, openings_.exchange(0));
+    wait_until(finished_, [this] { return unfinished_ == 0; });
   }
 
   /// Joins loops until `dismiss` is called.
   void serve(int thread) {
-    for (uint64_t seen = 0;;) {
-      std::unique_lock lock = wait_until(published_, [&] { return generation_ != seen; });
+    for (;;) {
+      wait_until(opened_, [this] { return openings_ > 0 || dismissed_; });
       if (dismissed_) return;
-      seen = generation_;
-      SharedLoop* const loop = loop_;
-      if (loop == nullptr) continue;
-      ++busy_;
-      lock.unlock();
-      loop->join(thread);
-      lock.lock();
-      if (--busy_ == 0) left_.notify_one();
+      if (openings_-- <= 0) continue;
+      if (openings_ > 0 && loop_->has_work()) wake_two();
+      loop_->join(thread);
+      // No index is left, so the other openings are of no use.
+      const int closed = 1 + std::max(0, openings_.exchange(0));
+      if ((unfinished_ -= closed) == 0) wake(finished_, 1);
     }
   }
 
   void dismiss() {
     dismissed_ = true;
-    publish(nullptr);
+    wake(opened_, size);
   }
 
  private:
   /// Long enough to bridge the gap between two loops.
   static constexpr double kSpinSeconds = 40e-6;
 
-  void publish(SharedLoop* loop) {
-    {
-      const std::scoped_lock lock(guard_);
-      loop_ = loop;
-      ++generation_;
-    }
-    published_.notify_all();
+  struct Event {
+    std::condition_variable change;
+    std::atomic<int> sleepers = 0;
+  };
+
+  /// Each thread that joins does so in turn. A short loop thus wakes few, and no thread makes a hundred system calls.
+  void wake_two() { wake(opened_, std::min(2, openings_.load())); }
+
+  void wake(Event& event, int most) {
+    if (event.sleepers == 0) return;
+    // A thread that has counted itself is asleep once the lock is free.
+    guard_.lock();
+    guard_.unlock();
+    for (int woken = 0; woken < most; ++woken) event.change.notify_one();
   }
 
   template <class Ready>
-  std::unique_lock<std::mutex> wait_until(std::condition_variable& change, Ready ready) {
-    std::unique_lock lock(guard_, std::defer_lock);
+  void wait_until(Event& event, Ready ready) {
     for (const Stopwatch clock; clock.seconds() < kSpinSeconds;) {
-      if (ready() && lock.try_lock()) break;
+      if (ready()) return;
     }
-    if (!lock) lock.lock();
-    change.wait(lock, ready);
-    return lock;
+    std::unique_lock lock(guard_);
+    ++event.sleepers;
+    event.change.wait(lock, ready);
+    --event.sleepers;
   }
 
   std::mutex guard_;
-  std::condition_variable published_, left_;
+  Event opened_, finished_;
   SharedLoop* loop_ = nullptr;
-  std::atomic<uint64_t> generation_ = 0;
-  std::atomic<int> busy_ = 0;
+  std::atomic<int> openings_ = 0;    ///< How many more threads may join. Those that come too late take it below 0.
+  std::atomic<int> unfinished_ = 0;  ///< The openings, and the threads that are still in the loop.
   std::atomic<bool> dismissed_ = false;
 };
 
@@ -157,7 +167,8 @@ void run_in(const Context& context, const std::function<void()>& work) {
   }
   ThreadTeam team;
   std::exception_ptr error;
-#pragma omp parallel num_threads(context.threads > 0 ? context.threads : omp_get_max_threads())
+  const int threads = std::min(context.threads > 0 ? context.threads : omp_get_max_threads(), most_blas_callers());
+#pragma omp parallel num_threads(threads)
   {
     omp_set_num_threads(1);  // For BLAS, and in this region alone.
     if (omp_get_thread_num() == 0) {
@@ -187,12 +198,13 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
     return;
   }
   SharedLoop loop(count, work);
-  this_thread.team->run(loop);
+  this_thread.team->run(loop, int(std::min(count, size_t(thread_count()))) - 1);
   loop.throw_error();
 }
 
 int thread_count() {
-  if (this_thread.context == nullptr) return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+  if (this_thread.context == nullptr)
+    return omp_in_parallel() != 0 ? 1 : std::min(omp_get_max_threads(), most_blas_callers());
   return this_thread.team != nullptr ? this_thread.team->size : 1;
 }
 

@@ -27,5 +27,7 @@ struct Batch {
 
 /// The text for `sbatch`.
 std::string batch_script(const Cluster& cluster, const Batch& batch);
+/// Its #SBATCH lines, as words of a command line.
+std::vector<std::string> sbatch_arguments(const Cluster& cluster, const Batch& batch);
 
 }  // namespace hfm

@@ -5,6 +5,7 @@
 
 #include "hfm/base/stopwatch.h"
 #include "hfm/base/text.h"
+#include "hfm/files/saved_work.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/pieces.h"
 
@@ -83,6 +84,7 @@ class CellRunner {
       });
     }
     team.group.on_root([&] { folder_.save(plan_, cell, outcome, clock.seconds()); });
+    record_saved_work();
     computed_[index] = 1;
   }
 
