@@ -40,7 +40,7 @@ void hfm::fuzz(std::string_view bytes) {
     return;
   for (const Path& path : {file, root}) {
     may_refuse([&] {
-      const auto truth = read_boxes({}, path, *source, {.use = SceneUse::scoring});
+      const auto truth = read_boxes({.threads = 1}, path, *source, {.use = SceneUse::scoring});
       for (const auto& objects : truth->of_image) {
         for (const Detection& object : objects) {
           if (!(object.box.area() >= 0) || truth->labels.at(size_t(object.label)).empty()) std::abort();

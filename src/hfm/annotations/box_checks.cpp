@@ -20,17 +20,16 @@ std::vector<Box> frames_of(const Context& context, const JoinedBoxes& boxes, con
   for (const auto& [index, image] : boxes.images) images.push_back(index);
   const Range share = context.group.share(images.size());
   std::vector<int> sides(2 * share.size());
-  context.group.together([&] {
-    parallel_for(share.size(), [&](size_t place) {
-      try {
-        const Traits traits = source.traits(images[share.begin + place]);
-        sides[2 * place] = traits.width;
-        sides[2 * place + 1] = traits.height;
-      } catch (const InputError&) {
-        sides[2 * place] = 0;
-      }
-    });
-  });
+  const auto measure = [&](size_t place) {
+    try {
+      const Traits traits = source.traits(images[share.begin + place]);
+      sides[2 * place] = traits.width;
+      sides[2 * place + 1] = traits.height;
+    } catch (const InputError&) {
+      sides[2 * place] = 0;
+    }
+  };
+  run_in(context, [&] { context.group.together([&] { parallel_for(share.size(), measure); }); });
   std::vector<Box> frames;
   for (const std::vector<int>& some : all_gather(context.group, std::move(sides))) {
     for (size_t at = 0; at < some.size(); at += 2) frames.push_back({0, 0, double(some[at]), double(some[at + 1])});
