@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libarmadillo-dev libopenblas-openmp-dev
   libboost-serialization-dev libhwy-dev libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libfmt-dev libxxhash-dev
   libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libutf8proc-dev libgtest-dev
-  libgmock-dev libarchive-dev libgif-dev)
+  libgmock-dev libarchive-dev libpugixml-dev libyaml-cpp-dev libgif-dev)
 # shellcheck disable=SC2034
 test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git file)
 # The tests that need these are skipped without them.
