@@ -12,7 +12,7 @@ CONFINED = {
     "mpi.h": {"mpi"},
     "hfm/mpi/": {"mpi", "cli"},
     "omp.h": {"parallel"},
-    "hwy/": {"kernels"},
+    "hwy/": {"kernels", "box_kernels"},
     "immintrin.h": {"kernels"},
     "CLI/": {"cli"},
     **dict.fromkeys(("png.h", "spng.h", "jpeglib.h", "tiffio.h", "webp/", "gif_lib.h"), frozenset({"codecs"})),

@@ -10,7 +10,7 @@ test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git
 # The tests that need these are skipped without them.
 # shellcheck disable=SC2034
 optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core mpich
-  libopenblas0-serial dpkg-dev)
+  libopenblas0-serial dpkg-dev libpangocairo-1.0-0 fonts-dejavu-core)
 
 export HFM_PYTHON=/usr/bin/python3
 

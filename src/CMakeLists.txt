@@ -1,5 +1,5 @@
 # Three libraries, and the one that sees MPI. A folder includes only folders that stand before it here.
-set(core_folders base parallel arrays kernels image data synth network extractors learn measure heads annd detect model train)
+set(core_folders base parallel arrays kernels box_kernels image data synth network extractors learn measure heads annd detect detect_training model train)
 set(files_folders files codecs archives tables annotations sources outputs)
 set(mpi_folders mpi)
 set(tasks_folders tasks report sweep slurm)
@@ -35,7 +35,7 @@ add_library(hfm::hfm ALIAS hfm)
 target_link_libraries(hfm INTERFACE hfm_tasks hfm_mpi)
 
 # Highway includes a kernel's source once for each instruction set.
-file(GLOB kernels CONFIGURE_DEPENDS hfm/kernels/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS hfm/kernels/*.cpp hfm/box_kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${HFM_KERNEL_OPTIONS}")
 # GCC would move addresses through vector registers, where they wait behind the multiplications.
 set_property(SOURCE hfm/kernels/correlate.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)

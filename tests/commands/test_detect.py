@@ -249,6 +249,6 @@ def test_refusals(hfm, work, tmp_path):
         (tmp_path / "truth.csv").write_text(f"image,label,x,y,width,height\n{row}\n")
         assert cause in hfm.refusal(*command, "--truth", tmp_path / "truth.csv")
     assert "MIN:MAX" in hfm.refusal(*command, "--scales", "2:1")
-    assert "no attention map" in hfm.refusal(*command, "--attention", work / "train")
+    assert "attention map" in hfm.refusal(*command, "--attention", work / "train")
     assert "no room" in hfm.refusal("synth", "scenes", work / "train", "--width", 70, "-o", tmp_path / "tight.tar")
     assert [path.name for path in tmp_path.iterdir()] == ["truth.csv"]

@@ -44,7 +44,7 @@ Bundle template_arrays(const Network& network, const std::vector<Image>& patches
     functions.bias.push_back(0);
   }
   Bundle arrays;
-  save_linear_functions(functions, window, arrays);
+  PeakDetector::save(functions, window, arrays);
   Calibration{40, 30}.save(arrays);
   return arrays;
 }
@@ -57,10 +57,10 @@ TEST(DetectorIsa, FindsPlantedPatchesAtTheirScaleHoweverTheSceneIsTiled) {
   const Bundle arrays =
       template_arrays(network, {mirrored_crop(scene, 20, 15, 40, 30), mirrored_crop(scene, 200, 150, 40, 30)});
   const Detector detector(network, kPlainDetector, arrays, 2);
-  const std::vector<Detection> finds = detector.find(scene, {});
-  EXPECT_THAT((std::vector{std::pair(finds.at(0).label, finds[0].box), {finds.at(1).label, finds[1].box}}),
+  const std::vector<Detection> found = detector.find(scene, {});
+  EXPECT_THAT((std::vector{std::pair(found.at(0).label, found[0].box), {found.at(1).label, found[1].box}}),
               testing::UnorderedElementsAre(std::pair(0, Box{20, 15, 40, 30}), std::pair(1, Box{200, 150, 40, 30})));
-  for (const int tile : {17, 100}) EXPECT_EQ(Detector(network, kPlainDetector, arrays, 2, tile).find(scene, {}), finds);
+  for (const int tile : {17, 100}) EXPECT_EQ(Detector(network, kPlainDetector, arrays, 2, tile).find(scene, {}), found);
   const Detection large = detector.find(resized(scene, 600, 420), {1, 4}).at(0);
   EXPECT_EQ(large.box, (large.label == 0 ? Box{40, 30, 80, 60} : Box{400, 300, 80, 60}));
 
@@ -68,8 +68,8 @@ TEST(DetectorIsa, FindsPlantedPatchesAtTheirScaleHoweverTheSceneIsTiled) {
   map.pixels = {0, 128};
   const std::vector<Detection> attended = detector.find(scene, {}, &map);
   EXPECT_EQ(attended.at(0).label, 1);
-  EXPECT_FLOAT_EQ(attended[0].score, finds[finds[0].label == 1 ? 0 : 1].score * 128 / 255);
-  for (const Detection& find : attended) EXPECT_GE(find.box.centre_x(), 150);
+  EXPECT_FLOAT_EQ(attended[0].score, found[found[0].label == 1 ? 0 : 1].score * 128 / 255);
+  for (const Detection& each : attended) EXPECT_GE(each.box.centre_x(), 150);
 }
 
 TEST(Detector, FindsNothingInSmallOrBlankImages) {

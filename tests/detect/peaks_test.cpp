@@ -3,6 +3,7 @@
 #include "hfm/base/random.h"
 #include "hfm/detect/scales.h"
 #include "hfm/detect/scoring.h"
+#include "hfm/detect/suppression.h"
 #include "support/testing.h"
 
 namespace hfm {
@@ -54,20 +55,20 @@ TEST(Peaks, LieBetweenCells) {
 }
 
 TEST(Merging, AgreesWithComparingAllPairs) {
-  Random random(1, "finds");
-  std::vector<Detection> finds, expected;
+  Random random(1, "found");
+  std::vector<Detection> found, expected;
   for (int i = 0; i < 500; ++i) {
-    finds.push_back(
+    found.push_back(
         {{random.uniform(-50, 500), random.uniform(-50, 500), random.uniform(10, 60), random.uniform(10, 60)}});
-    const Box box = finds.back().box;
+    const Box box = found.back().box;
     const auto covers = [&](const Detection& other) {
       return overlap(box, other.box) > 0.3 ||
              shared_area(box, other.box) > 0.65 * std::min(box.area(), other.box.area());
     };
-    if (std::ranges::none_of(expected, covers)) expected.push_back(finds.back());
+    if (std::ranges::none_of(expected, covers)) expected.push_back(found.back());
   }
-  EXPECT_EQ(merged_finds(finds, 0.3), expected);
-  EXPECT_EQ(merged_finds(finds, 1), finds);
+  EXPECT_EQ(suppress_overlaps(found, 0.3), expected);
+  EXPECT_EQ(suppress_overlaps(found, 1), found);
 }
 
 TEST(Scoring, MatchesEachObjectOnceByItsOwnLabel) {

@@ -3,14 +3,15 @@
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
 #include "hfm/codecs/codecs.h"
-#include "hfm/detect/drawing.h"
+#include "hfm/model/detection.h"
+#include "hfm/outputs/drawing.h"
 #include "hfm/outputs/model_file.h"
+#include "hfm/report/detect_page.h"
 #include "hfm/report/montage.h"
 #include "hfm/report/page.h"
 #include "hfm/synth/paperclips.h"
 #include "hfm/synth/scenes.h"
 #include "hfm/tasks/classify.h"
-#include "hfm/tasks/detect.h"
 #include "hfm/train/train_detector.h"
 
 namespace hfm::cli {
@@ -64,15 +65,6 @@ struct Demo {
   }
 };
 
-Series precision_series(const PrecisionRecall& scores) {
-  Series series;
-  for (const PrecisionRecall::Point& point : scores.curve) {
-    series.x.push_back(point.recall);
-    series.y.push_back(point.precision);
-  }
-  return series;
-}
-
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 Reply run_demo(const Invocation& invocation) {
@@ -111,7 +103,7 @@ Reply run_demo(const Invocation& invocation) {
     page.picture(first_images(*tests, 1), "Test views: new directions, over clutter", 1);
     page.heading("Finding");
     page.picture(finds, "A scene, with what was found in it", 2);
-    page.chart({"All peaks in the scenes", {"recall"}, {"precision"}, {precision_series(scores)}});
+    page.chart({"All detections in the scenes", {"recall"}, {"precision"}, {precision_series(scores)}});
     page.heading("What it learned");
     for (int layer = 1; layer <= model.network().depth(); ++layer) {
       page.picture(profiles_picture(model.network().profiles(layer), 3), fmt::format("Profiles of layer {}", layer));

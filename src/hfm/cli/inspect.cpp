@@ -2,10 +2,10 @@
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
 #include "hfm/codecs/codecs.h"
-#include "hfm/detect/drawing.h"
+#include "hfm/model/detection.h"
+#include "hfm/outputs/drawing.h"
 #include "hfm/outputs/model_file.h"
 #include "hfm/report/montage.h"
-#include "hfm/tasks/detect.h"
 
 namespace hfm::cli {
 namespace {

@@ -13,6 +13,13 @@ bool has_row_numbers(const Source& source) { return source.id(source.size() - 1)
 
 }  // namespace
 
+float attention_at(const Image& map, Shape scene, const Box& box) {
+  const auto cell = [](double share, int count) { return size_t(std::clamp(share * count, 0.0, count - 1.0)); };
+  const size_t x = cell(box.centre_x() / scene.width, map.shape.width);
+  const size_t y = cell(box.centre_y() / scene.height, map.shape.height);
+  return float(map.pixels[y * size_t(map.shape.width) + x]) / 255;
+}
+
 Attention::Attention(SharedSource maps, const Source& scenes) : maps_(std::move(maps)) {
   if (!maps_) return;
   map_of_scene_.resize(scenes.size());

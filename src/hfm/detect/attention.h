@@ -3,8 +3,12 @@
 #include <memory>
 
 #include "hfm/data/source.h"
+#include "hfm/synth/box.h"
 
 namespace hfm {
+
+/// The weight, from 0 to 1, that a map stretched over a scene gives to the centre of a box.
+float attention_at(const Image& map, Shape scene, const Box& box);
 
 /// Pairs scenes with the maps that weight their responses.
 class Attention {

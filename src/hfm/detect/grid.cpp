@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "hfm/base/error.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
@@ -53,6 +54,15 @@ Features Grid::windows(const Features& planes, std::span<const Spot> spots) cons
     copy_cells(planes, {spots[row].x, spots[row].y, window_.width, window_.height}, rows, row, {});
   }
   return rows;
+}
+
+void check_for_scenes(const Network& network) {
+  for (int layer = 1; layer <= network.depth(); ++layer) {
+    if (network.settings(layer).scales > 1 || network.settings(layer).pooling == Pooling::global_max) {
+      refuse("layer{} pools over the whole image or several scales, so a detector could not tell where an object is",
+             layer);
+    }
+  }
 }
 
 void for_each_part(Shape shape, int side, const std::function<void(Window)>& work) {

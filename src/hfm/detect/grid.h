@@ -48,6 +48,9 @@ class Grid {
   bool centred_ = false;
 };
 
+/// Refuses a network whose planes do not keep the places of things.
+void check_for_scenes(const Network& network);
+
 /// Calls `work`, with this rank's threads, for tiles of at most `side` cells each way that cover a plane.
 void for_each_part(Shape shape, int side, const std::function<void(Window)>& work);
 

@@ -1,5 +1,8 @@
 #include "hfm/detect/level.h"
 
+#include "hfm/base/error.h"
+#include "hfm/image/read_limits.h"
+#include "hfm/parallel/threads.h"
 #include "hfm/synth/warp.h"
 
 namespace hfm {
@@ -32,7 +35,13 @@ Level::Level(const Image& scene, int width, int height, int rim_across, int rim_
   image = same_size ? with_rim(scene) : with_rim(resized(scene, width, height));
 }
 
-bool Level::is_flat(const Box& box) const {
+void require_room_for_scene(Shape scene, double scale, double pixels, double feature_bytes) {
+  const std::string work = fmt::format("a scene of {}×{} at scale {:.3g}", scene.width, scene.height, scale);
+  if (pixels > 4.0 * kMostPixels) refuse("{} has too many pixels; raise the least of `scales`", work);
+  require_memory(pixels * (2 * scene.planes + feature_bytes), work, "raise the least of `scales`");
+}
+
+bool is_flat(const Image& image, const Box& box) {
   const auto within = [](double place, int count) { return size_t(std::clamp(place, 0.0, count - 1.0)); };
   const size_t left = within(box.x, image.shape.width), right = within(box.x + box.width - 1, image.shape.width);
   const size_t top = within(box.y, image.shape.height), bottom = within(box.y + box.height - 1, image.shape.height);

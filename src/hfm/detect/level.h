@@ -20,9 +20,13 @@ struct Level {
   Box to_scene(const Box& box) const {
     return {(box.x - rim_x) / zoom_x, (box.y - rim_y) / zoom_y, box.width / zoom_x, box.height / zoom_y};
   }
-  /// Whether all its pixels in a box are alike.
-  bool is_flat(const Box& box) const;
 };
+
+/// Whether all the pixels in a box are alike.
+bool is_flat(const Image& image, const Box& box);
+
+/// Refuses a scene that takes too much memory at `scale`, where it has so many pixels and bytes of features for each.
+void require_room_for_scene(Shape scene, double scale, double pixels, double feature_bytes);
 
 /// The pixels of a rectangle, with the image mirrored beyond its edges. It has no mask.
 Image mirrored_crop(const Image& image, int left, int top, int width, int height);

@@ -1,30 +1,29 @@
 #include "hfm/detect/peaks.h"
 
 #include <cmath>
-#include <map>
 
 namespace hfm {
 namespace {
 
 /// Whether the cell and all equal ones that are joined to it have no higher neighbour. It marks them as `seen`.
-bool is_summit(const BestResponses& best, Spot start, std::vector<bool>& seen) {
+bool is_local_maximum(const BestResponses& best, Spot start, std::vector<bool>& seen) {
   const int width = best.shape.width, height = best.shape.height;
   const auto place = [width](int x, int y) { return size_t(y) * size_t(width) + size_t(x); };
   const float level = best.values[place(start.x, start.y)];
   seen[place(start.x, start.y)] = true;
-  bool summit = true;
+  bool highest = true;
   std::vector<Spot> waiting;
   for (Spot spot = start;; spot = waiting.back(), waiting.pop_back()) {
     for (int y = std::max(spot.y - 1, 0); y <= std::min(spot.y + 1, height - 1); ++y) {
       for (int x = std::max(spot.x - 1, 0); x <= std::min(spot.x + 1, width - 1); ++x) {
         const float value = best.values[place(x, y)];
-        summit &= value <= level;
+        highest &= value <= level;
         if (value != level || seen[place(x, y)]) continue;
         seen[place(x, y)] = true;
         waiting.push_back({x, y});
       }
     }
-    if (waiting.empty()) return summit;
+    if (waiting.empty()) return highest;
   }
 }
 
@@ -63,7 +62,7 @@ std::vector<Peak> find_peaks(const BestResponses& best, double threshold) {
       const float* value = &best.values[cell];
       const bool across = x > 0 && x + 1 < width, down = y > 0 && y + 1 < height;
       if (!(*value > threshold) || (across && std::max(value[-1], value[1]) > *value)) continue;
-      if (seen[cell] || !is_summit(best, {x, y}, seen)) continue;
+      if (seen[cell] || !is_local_maximum(best, {x, y}, seen)) continue;
       peaks.push_back({{x, y},
                        x + (across ? parabola_top(value[-1], *value, value[1]) : 0),
                        y + (down ? parabola_top(value[-width], *value, value[width]) : 0),
@@ -72,33 +71,6 @@ std::vector<Peak> find_peaks(const BestResponses& best, double threshold) {
     }
   }
   return peaks;
-}
-
-void sort_finds(std::vector<Detection>& finds) { std::ranges::stable_sort(finds, std::greater(), &Detection::score); }
-
-std::vector<Detection> merged_finds(std::span<const Detection> finds, double limit) {
-  // With buckets as large as the largest box, a box meets only those of the eight buckets around its own.
-  double side = 1;
-  for (const Detection& find : finds) side = std::max({side, find.box.width, find.box.height});
-  std::map<std::pair<int, int>, std::vector<Box>> buckets;
-  const double within = (1 + limit) / 2;
-  std::vector<Detection> kept;
-  for (const Detection& find : finds) {
-    const auto covers = [&](const Box& other) {
-      return overlap(find.box, other) > limit ||
-             shared_area(find.box, other) > (within + 1e-9) * std::min(find.box.area(), other.area());
-    };
-    const auto column = int(std::floor(find.box.x / side)), row = int(std::floor(find.box.y / side));
-    bool covered = false;
-    for (int around = 0; around < 9 && !covered; ++around) {
-      const auto bucket = buckets.find({row + around / 3 - 1, column + around % 3 - 1});
-      covered = bucket != buckets.end() && std::ranges::any_of(bucket->second, covers);
-    }
-    if (covered) continue;
-    buckets[{row, column}].push_back(find.box);
-    kept.push_back(find);
-  }
-  return kept;
 }
 
 }  // namespace hfm

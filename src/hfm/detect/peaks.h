@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "hfm/detect/grid.h"
@@ -27,12 +26,5 @@ struct Peak {
 
 /// The cells above `threshold` that no cell within ±1 exceeds, row by row. A plateau gives its first cell.
 std::vector<Peak> find_peaks(const BestResponses& best, double threshold);
-
-/// Orders finds by falling score.
-void sort_finds(std::vector<Detection>& finds);
-
-/// Takes finds in order, and drops each that overlaps an earlier one by more than `limit` (intersection over union),
-/// whatever their labels. So that a part is not found beside its whole, lying mostly within the other counts too.
-std::vector<Detection> merged_finds(std::span<const Detection> finds, double limit);
 
 }  // namespace hfm

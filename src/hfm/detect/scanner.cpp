@@ -2,19 +2,14 @@
 
 #include <cmath>
 
+#include "hfm/base/error.h"
 #include "hfm/network/layer_pass.h"
-#include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
 
 const Network& fit_for_scenes(const Network& network) {
-  for (int layer = 1; layer <= network.depth(); ++layer) {
-    if (network.settings(layer).scales > 1 || network.settings(layer).pooling == Pooling::global_max) {
-      refuse("layer{} pools over the whole image or several scales, so a detector could not tell where an object is",
-             layer);
-    }
-  }
+  check_for_scenes(network);
   const int last = network.depth();
   if (network.encoding(last) == Encoding::real && network.settings(last).pooling != Pooling::gaussian) {
     refuse("a detector reads bounded activities, so layer{} needs competition or Gaussian pooling", last);
@@ -77,12 +72,6 @@ BestResponses Scanner::best_responses(const Features& features) const {
   for_each_part(best.shape, std::max(1, int(tile_ / grid_.stride_x())), [&](Window part) {
     best.take(responses(features, part), {part.x, part.y});
   });
-  return best;
-}
-
-std::vector<float> Scanner::best_responses_to(const Features& windows) const {
-  std::vector<float> best(windows.rows);
-  parallel_for(windows.rows, [&](size_t row) { best[row] = best_responses(windows.slice({row, row + 1})).values[0]; });
   return best;
 }
 

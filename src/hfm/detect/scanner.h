@@ -20,7 +20,6 @@ class Scanner {
 
   const Grid& grid() const { return grid_; }
   FeatureSpace space(int classes) const { return {grid_.window(), network_.encoding(network_.depth()), classes}; }
-  bool responds() const { return last_ != nullptr; }
 
   Level level(const Image& scene, int width, int height) const;
   /// The planes that the linear functions read.
@@ -29,8 +28,6 @@ class Scanner {
   Features responses(const Features& features) const;
   /// The same in tiles, keeping only the best at each place.
   BestResponses best_responses(const Features& features) const;
-  /// The best response to each of some windows.
-  std::vector<float> best_responses_to(const Features& windows) const;
 
  private:
   Features responses(const Features& features, Window window) const;

@@ -2,10 +2,10 @@
 
 #include "hfm/annotations/box_files.h"
 #include "hfm/detect/detector.h"
+#include "hfm/model/detection.h"
 #include "hfm/sweep/image_experiment.h"
 #include "hfm/sweep/kinds.h"
 #include "hfm/synth/scenes.h"
-#include "hfm/tasks/detect.h"
 #include "hfm/train/train_detector.h"
 
 namespace hfm {
@@ -63,8 +63,11 @@ class DetectExperiment : public ImageExperiment {
 
  private:
   static Path checked_boxes(Inputs& inputs, const std::string& name, const Source& images) {
-    Path path = inputs.file(name);
-    inputs.check_once(path.string() + images.fingerprint(), [&] { read_boxes(inputs.context(), path, images); });
+    Path path = inputs.text(name);
+    inputs.custom<Truth>(name, path.string() + images.fingerprint(), [&] {
+      const auto truth = read_boxes(inputs.context(), path, images);
+      return Inputs::Opened{truth, truth->fingerprint()};
+    });
     return path;
   }
 
@@ -89,7 +92,8 @@ class DetectExperiment : public ImageExperiment {
     options.truth = set.truth;
     if (boxes.empty() && !options.scales) {
       // Scenes count sizes from the input's, and a detector from that of its training images.
-      const double unit = model.recipe.input.width / Calibration::load(model.detector).object_width;
+      const double unit =
+          model.recipe.input.width / Calibration::load(model.detector, model.labels.size()).object_width;
       options.scales = Scales{unit * scenes_.smallest, unit * scenes_.largest};
     }
     return detect(cell.context, *set.images, model, options);

@@ -1,47 +1,25 @@
 #pragma once
 
-#include <memory>
-#include <nlohmann/json_fwd.hpp>
-#include <optional>
-
-#include "hfm/data/image_pass.h"
-#include "hfm/data/source.h"
-#include "hfm/detect/detector.h"
-#include "hfm/detect/scoring.h"
-#include "hfm/model/model.h"
+#include "hfm/model/detection.h"
 #include "hfm/outputs/output.h"
 
 namespace hfm {
 
-struct DetectOptions {
-  std::optional<double> threshold;     ///< Otherwise the model's.
-  std::optional<Scales> scales;        ///< Otherwise the model's.
-  std::shared_ptr<const Truth> truth;  ///< Optional.
-  MatchRule match;
-  SharedSource attention;  ///< Optional: one map for all images, or one for each, named alike.
-  Destination output;      ///< Optional: CSV, or COCO JSON if the name ends in ".json".
-  Destination drawings;    ///< Optional: a folder for the images with their finds drawn.
+/// The files of a search. Each is optional.
+struct DetectOutputs {
+  Destination boxes;     ///< CSV, or COCO JSON if the name ends in ".json".
+  Destination counts;    ///< CSV with a row for each image and a column for each class.
+  Destination drawings;  ///< A folder for the images with their detections drawn.
+  /// Rank 0 hands it each detection too.
+  std::function<void(size_t image, const Detection&)> also;
 };
 
-struct DetectResult {
-  ImageCount count;
-  double threshold = 0;
-  size_t detections = 0;                            ///< Those that reach the threshold.
-  std::vector<size_t> of_label;                     ///< The same for each of the model's labels.
-  std::optional<DetectionScores> scores;            ///< With the truth: over all peaks, whatever the threshold.
-  std::vector<std::pair<size_t, Detection>> first;  ///< On rank 0: the first few detections, each with its image.
+/// All that the detections depend on.
+Provenance detection_provenance(const Source& source, const Model& model, const DetectOptions& options);
 
-  /// `images`, `unreadable`, `detections`, `threshold`; with the truth also `objects`, `average_precision`,
-  /// `lenient_average_precision`, `mean_average_precision` (over classes), and at the threshold `precision`, `recall`.
-  nlohmann::ordered_json measures() const;
-};
-
-/// The model's detector, for single scenes. Refuses a model that has none.
-Detector detector_of(const Model& model);
-/// How scenes are read for a model: at their own size.
-InputSettings scene_input(const Model& model);
-
-/// Finds and names objects in every image of a source. Collective; every rank gets the result.
-DetectResult detect(const Context& context, const Source& source, const Model& model, const DetectOptions& options);
+/// `detect`, with the detections written to files. Finished pieces are kept beside the first of those, so that the
+/// same call resumes. Collective.
+DetectResult detect_to_files(const Context& context, const Source& source, const Model& model, DetectOptions options,
+                             const DetectOutputs& outputs);
 
 }  // namespace hfm

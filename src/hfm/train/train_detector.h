@@ -4,7 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "hfm/synth/box.h"
+#include "hfm/detect_training/validation.h"
 #include "hfm/train/train.h"
 
 namespace hfm {
@@ -12,12 +12,13 @@ namespace hfm {
 struct TrainDetectorResult {
   Model model;
   ImageCount count;
-  size_t objects = 0;  ///< How many views of objects it learned from.
-  /// The average precision at IoU 0.5 of a trial detector, on scenes made from `held_out` objects that it never saw.
-  std::optional<double> estimated_average_precision;
-  size_t held_out = 0;
+  size_t views = 0;  ///< How many views of objects it learned from.
+  std::optional<DetectorEstimate> estimate;
+  bool estimate_is_real = false;  ///< Whether that is on the user's scenes, and not on synthetic ones.
+  size_t held_out = 0;            ///< The real scenes, or the objects in synthetic ones, that it rests on.
+  std::string flips;              ///< The ways in which it also learned mirror images.
 
-  /// `images`, `unreadable`, `classes`, `views`, `threshold`, `scales`, and the estimate if there is one.
+  /// `images`, `unreadable`, `classes`, `views`, `threshold`, `class_thresholds`, `scales`, and any estimate.
   nlohmann::ordered_json measures() const;
   /// A few lines for people.
   std::string summary() const;

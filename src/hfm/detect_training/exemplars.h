@@ -1,9 +1,9 @@
 #pragma once
 
-// What a detector learns from: objects, and backgrounds without them.
+// Single objects, from which synthetic scenes and the views of the thesis's detector are made.
 
 #include "hfm/data/source.h"
-#include "hfm/detect/detector.h"
+#include "hfm/detect/calibration.h"
 #include "hfm/synth/scenes.h"
 
 namespace hfm {
@@ -25,7 +25,7 @@ struct Exemplar {
   }
 };
 
-struct Material {
+struct ExemplarSet {
   InputSettings input;      ///< With the patch's size.
   Calibration calibration;  ///< The trained size and the scales.
   std::vector<std::string> labels;
@@ -35,17 +35,15 @@ struct Material {
   size_t attempted = 0;  ///< How many of the source's images were needed.
 
   std::vector<int> exemplar_labels() const;
+  size_t held_out() const;
 };
 
 /// From images that each show one object: at most `most` of them. `input` gives a size. Collective.
-Material material_from_images(const Context& context, const Source& source, const InputSettings& input,
-                              const ViewSettings& views, size_t most, uint64_t seed);
+ExemplarSet exemplars_from_images(const Context& context, const Source& source, const InputSettings& input,
+                                  const ViewSettings& views, size_t most, uint64_t seed);
 
 /// From at most `most` of the boxes in scenes. Where `input` gives no size, it follows from them. Collective.
-Material material_from_boxes(const Context& context, const Source& source, const Truth& truth,
-                             const InputSettings& input, size_t most, uint64_t seed);
-
-/// A size with the proportions of `width` to `height` that suits the default network, unless `input` has one.
-InputSettings with_patch_size(InputSettings input, double width, double height);
+ExemplarSet exemplars_from_boxes(const Context& context, const Source& source, const Truth& truth,
+                                 const InputSettings& input, size_t most, uint64_t seed);
 
 }  // namespace hfm

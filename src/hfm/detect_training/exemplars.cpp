@@ -1,15 +1,17 @@
-#include "hfm/detect/material.h"
+#include "hfm/detect_training/exemplars.h"
 
 #include <cmath>
 #include <map>
 
+#include "hfm/detect/level.h"
+#include "hfm/detect_training/box_sizes.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
 namespace {
 
-constexpr double kPatchSide = 64, kRimShare = 0.2;
+constexpr double kRimShare = 0.2;
 constexpr size_t kMostBackgrounds = 600;
 constexpr int kBackgroundPatches = 8;  // each way
 
@@ -32,12 +34,6 @@ Image faded(Image image, int rim) {
   return image;
 }
 
-double quantile(std::vector<double> values, double share) {
-  const auto place = values.begin() + std::lround(share * double(values.size() - 1));
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 /// Up to `most` different items, with the classes taking turns, in rising order.
 std::vector<size_t> balanced_sample(std::span<const int> classes, size_t most, uint64_t seed) {
   std::vector<size_t> chosen = balanced_choice(classes, most, seed, "exemplars");
@@ -47,7 +43,7 @@ std::vector<size_t> balanced_sample(std::span<const int> classes, size_t most, u
 }
 
 /// What the ranks cut from their shares of the images.
-struct Cuttings {
+struct Crops {
   std::vector<Exemplar> exemplars;
   std::vector<Image> backgrounds;
 
@@ -58,23 +54,23 @@ struct Cuttings {
 };
 
 void cut_images(const Context& context, const Source& source, std::span<const size_t> images,
-                const InputSettings& input, const std::function<Cuttings(size_t index, Image image)>& cut,
-                Material& material) {
-  material.attempted = images.size();
+                const InputSettings& input, const std::function<Crops(size_t index, Image image)>& cut,
+                ExemplarSet& set) {
+  set.attempted = images.size();
   const Range share = context.group.share(images.size());
-  std::pair<std::vector<Cuttings>, std::vector<Unreadable>> mine;
+  std::pair<std::vector<Crops>, std::vector<Unreadable>> mine;
   mine.first.resize(share.size());
   context.group.together([&] {
     mine.second = source.read(images.subspan(share.begin, share.size()), input, [&](size_t place, Image image) {
       mine.first[place] = cut(images[share.begin + place], std::move(image));
     });
   });
-  for (auto& [cuttings, unreadable] : all_gather(context.group, std::move(mine))) {
-    for (Cuttings& some : cuttings) {
-      std::ranges::move(some.exemplars, std::back_inserter(material.exemplars));
-      std::ranges::move(some.backgrounds, std::back_inserter(material.backgrounds));
+  for (auto& [crops, unreadable] : all_gather(context.group, std::move(mine))) {
+    for (Crops& some : crops) {
+      std::ranges::move(some.exemplars, std::back_inserter(set.exemplars));
+      std::ranges::move(some.backgrounds, std::back_inserter(set.backgrounds));
     }
-    std::ranges::move(unreadable, std::back_inserter(material.unreadable));
+    std::ranges::move(unreadable, std::back_inserter(set.unreadable));
   }
 }
 
@@ -115,21 +111,6 @@ Image cut_background(Image scene, std::span<const Detection> objects, double zoo
                  std::max(1, int(height * zoom)));
 }
 
-Calibration calibration_for(std::span<const Detection> boxes, InputSettings& input) {
-  std::vector<double> sides, proportions;
-  for (const Detection& find : boxes) {
-    sides.push_back(std::sqrt(find.box.area()));
-    proportions.push_back(std::sqrt(find.box.width / find.box.height));
-  }
-  const double side = quantile(sides, 0.5), usual = quantile(proportions, 0.5);
-  input = with_patch_size(input, side * usual, side / usual);
-  const Scales scales{std::max(0.05, quantile(sides, 0.02) / side), std::min(100.0, quantile(sides, 0.98) / side)};
-  // Scenes are never stretched, so the trained size has the patch's proportions, unless that is only its rounding.
-  const double shape = std::sqrt(double(input.width) / input.height);
-  const double proportion = std::abs(shape / usual - 1) < 0.02 ? usual : shape;
-  return {side * proportion, side / proportion, scales};
-}
-
 void require_room_for(size_t exemplars, Shape patch) {
   require_memory(5.0 * double(exemplars) * double(patch.cells() + patch.plane_cells()), "holding the training objects",
                  "lower views.count or the input's size");
@@ -142,27 +123,18 @@ Image Exemplar::patch() const {
   return mirrored_crop(image, edge, edge, image.shape.width - 2 * edge, image.shape.height - 2 * edge);
 }
 
-std::vector<int> Material::exemplar_labels() const {
+std::vector<int> ExemplarSet::exemplar_labels() const {
   std::vector<int> all;
   for (const Exemplar& exemplar : exemplars) all.push_back(exemplar.label);
   return all;
 }
 
-InputSettings with_patch_size(InputSettings input, double width, double height) {
-  const double zoom = input.width > 0    ? input.width / width
-                      : input.height > 0 ? input.height / height
-                                         : kPatchSide / std::sqrt(width * height);
-  // Nearly the right size is left alone, so that scenes need no resampling.
-  const double used = input.width + input.height == 0 && std::abs(zoom - 1) < 0.2 ? 1 : zoom;
-  if (input.width == 0) input.width = int(std::clamp(std::round(width * used), 8.0, 1024.0));
-  if (input.height == 0) input.height = int(std::clamp(std::round(height * used), 8.0, 1024.0));
-  return input;
-}
+size_t ExemplarSet::held_out() const { return size_t(std::ranges::count_if(exemplars, &Exemplar::held_out)); }
 
-Material material_from_images(const Context& context, const Source& source, const InputSettings& input,
-                              const ViewSettings& views, size_t most, uint64_t seed) {
+ExemplarSet exemplars_from_images(const Context& context, const Source& source, const InputSettings& input,
+                                  const ViewSettings& views, size_t most, uint64_t seed) {
   const Classes classes = classes_or_one(source);
-  Material material{.input = input, .labels = classes.names};
+  ExemplarSet set{.input = input, .labels = classes.names};
   const std::vector<size_t> images = balanced_sample(classes.of_item, most, seed);
   require_room_for(images.size(), input.shape());
   const auto cut = [&](size_t index, Image image) {
@@ -172,9 +144,9 @@ Material material_from_images(const Context& context, const Source& source, cons
       exemplar.image =
           faded(mirrored_crop(exemplar.image, -rim, -rim, input.width + 2 * rim, input.height + 2 * rim), rim);
     }
-    return Cuttings{{std::move(exemplar)}};
+    return Crops{{std::move(exemplar)}};
   };
-  cut_images(context, source, images, input, cut, material);
+  cut_images(context, source, images, input, cut, set);
 
   const Survey survey = source.survey();
   double across = double(survey.width) / input.width, down = double(survey.height) / input.height;
@@ -182,12 +154,12 @@ Material material_from_images(const Context& context, const Source& source, cons
     across = down = input.fit == Fit::pad ? std::max(across, down) : std::min(across, down);
   // Large pictures of objects are often close-ups, and synthetic scenes use the patch's size, so the search reaches it.
   const double patch = 1 / std::sqrt(across * down), reach = std::abs(patch - 1) > 0.2 ? patch : 1;
-  material.calibration = {across * input.width, down * input.height, {std::min(reach, 1.0), std::max(reach, 1.0)}};
-  return material;
+  set.calibration = {across * input.width, down * input.height, {std::min(reach, 1.0), std::max(reach, 1.0)}};
+  return set;
 }
 
-Material material_from_boxes(const Context& context, const Source& source, const Truth& truth,
-                             const InputSettings& input, size_t most, uint64_t seed) {
+ExemplarSet exemplars_from_boxes(const Context& context, const Source& source, const Truth& truth,
+                                 const InputSettings& input, size_t most, uint64_t seed) {
   std::vector<Detection> boxes;
   std::vector<int> classes;
   std::vector<size_t> origins;
@@ -198,43 +170,43 @@ Material material_from_boxes(const Context& context, const Source& source, const
       origins.push_back(index);
     }
   }
-  if (boxes.empty()) refuse("there is no box in the images of {}", source.name());
-  Material material{.input = input, .labels = truth.labels};
-  material.calibration = calibration_for(boxes, material.input);
-  const Shape patch = material.input.shape();
+  ExemplarSet set{.input = input, .labels = truth.labels};
+  set.calibration = calibration_for(boxes, set.input);
+  const Shape patch = set.input.shape();
 
   std::map<size_t, std::vector<Detection>> wanted;
   for (const size_t box : balanced_sample(classes, most, seed)) wanted[origins[box]].push_back(boxes[box]);
   require_room_for(std::min(most, boxes.size()), patch);
-  const std::vector<size_t> backgrounds = Random(seed, "backgrounds").sample(kMostBackgrounds, source.size());
+  const std::vector<size_t> annotated = truth.annotated_images();
+  std::vector<size_t> backgrounds = Random(seed, "backgrounds").sample(kMostBackgrounds, annotated.size());
+  for (size_t& place : backgrounds) place = annotated[place];
   for (const size_t index : backgrounds) wanted[index];
   std::vector<size_t> images;
   for (const auto& [index, objects] : wanted) images.push_back(index);
 
   const Clutter paint = Clutter::synthetic(patch, seed);
   const auto cut = [&](size_t index, Image scene) {
-    Cuttings cuttings;
+    Crops crops;
     for (const auto& [box, label, score] : wanted.at(index)) {
-      if (shared_area(box, {0, 0, double(scene.shape.width), double(scene.shape.height)}) < 0.25 * box.area()) {
-        refuse("{}: a box of {:g}×{:g} at {:g}, {:g} lies mostly outside the image's {}×{} pixels", source.id(index),
-               box.width, box.height, box.x, box.y, scene.shape.width, scene.shape.height);
-      }
-      cuttings.exemplars.push_back({cut_box(scene, box, patch, rim_for(patch)), rim_for(patch), label, index});
+      require_within(source, index, box, scene.shape);
+      crops.exemplars.push_back({cut_box(scene, box, patch, rim_for(patch)), rim_for(patch), label, index});
     }
     // Few scenes give several backgrounds each, at the sizes at which they will be searched.
     const size_t count =
         std::ranges::binary_search(backgrounds, index) ? std::min<size_t>(8, kMostBackgrounds / backgrounds.size()) : 0;
+    std::vector<Detection> covered = truth.of_image[index];
+    for (const IgnoredBox& region : truth.ignored_in(index)) covered.push_back({region.box});
     Random random(seed, "background", index);
-    while (cuttings.backgrounds.size() < count) {
-      const auto [least, largest] = material.calibration.scales;
+    while (crops.backgrounds.size() < count) {
+      const auto [least, largest] = set.calibration.scales;
       const double zoom =
-          patch.width / (material.calibration.object_width * least * std::pow(largest / least, random.uniform()));
-      cuttings.backgrounds.push_back(cut_background(scene, truth.of_image[index], zoom, patch, paint, random));
+          patch.width / (set.calibration.object_width * least * std::pow(largest / least, random.uniform()));
+      crops.backgrounds.push_back(cut_background(scene, covered, zoom, patch, paint, random));
     }
-    return cuttings;
+    return crops;
   };
-  cut_images(context, source, images, input.at_own_size(input.color), cut, material);
-  return material;
+  cut_images(context, source, images, input.at_own_size(input.color), cut, set);
+  return set;
 }
 
 }  // namespace hfm
