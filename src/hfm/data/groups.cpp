@@ -23,6 +23,13 @@ class DisjointSets {
     return first != second;
   }
 
+  void join_named(std::span<const std::string> names) {
+  std::unordered_map<std::string_view, size_t> first_named;
+  for (size_t item = 0; item < names.size(); ++item) {
+    if (!names[item].empty()) join(item, first_named.try_emplace(names[item], item).first->second);
+  }
+  }
+
   Groups groups() {
     Groups groups{std::vector<size_t>(parents_.size())};
     for (size_t item = 0; item < parents_.size(); ++item) {
@@ -59,10 +66,7 @@ Signature signature_of(const Rows& rows, size_t row) { return {Digest().add(rows
 Groups group_items(std::span<const Signature> signatures, std::span<const int> classes,
                    std::span<const std::string> names) {
   DisjointSets sets(std::max(signatures.size(), names.size()));
-  std::unordered_map<std::string_view, size_t> first_named;
-  for (size_t item = 0; item < names.size(); ++item) {
-    if (!names[item].empty()) sets.join(item, first_named.try_emplace(names[item], item).first->second);
-  }
+  sets.join_named(names);
 
   size_t copies = 0;
   std::unordered_map<uint64_t, size_t> first_equal;
@@ -129,6 +133,14 @@ Groups group_vectors(const Rows& rows, std::span<const std::string> names) {
   std::vector<Signature> signatures(rows.count);
   for (size_t row = 0; row < rows.count; ++row) signatures[row] = signature_of(rows, row);
   return group_items(signatures, {}, names);
+}
+
+Groups linked_groups(size_t items, std::span<const std::pair<size_t, size_t>> links,
+                     std::span<const std::string> names) {
+  DisjointSets sets(items);
+  sets.join_named(names);
+  for (const auto& [one, other] : links) sets.join(one, other);
+  return sets.groups();
 }
 
 std::vector<std::string> group_names(const Source& source, std::span<const size_t> indices) {

@@ -25,6 +25,9 @@ Groups group_images(std::span<const Image> images, std::span<const int> classes,
                     std::span<const std::string> names = {});
 /// Vectors are copies only if they are equal.
 Groups group_vectors(const Rows& rows, std::span<const std::string> names = {});
+/// For copies that were found elsewhere: each link joins two of the items.
+Groups linked_groups(size_t items, std::span<const std::pair<size_t, size_t>> links,
+                     std::span<const std::string> names = {});
 
 /// The source's group names at `indices`.
 std::vector<std::string> group_names(const Source& source, std::span<const size_t> indices);

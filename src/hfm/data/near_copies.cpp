@@ -51,9 +51,9 @@ void for_each_near_pair(const Rows& rows, const PackedRows& columns, Coverage co
 }
 
 /// How many of an image's bins hold its copies: the most that empty bins follow for a doubling, or 0.
-size_t bins_of_copies(const DistanceCounts& counts, size_t images) {
+size_t bins_of_copies(const DistanceCounts& counts, size_t images, size_t near_bins = kNearBins) {
   size_t bins = 0, members = 1;
-  for (size_t bin = 0; bin < kNearBins; ++bin) {
+  for (size_t bin = 0; bin < near_bins; ++bin) {
     members += counts[bin];
     if (bin >= kTightBins && (members == images || members > kLargeSet)) break;
     const auto beyond = std::span(counts).subspan(bin + 1, kBinsOfDoubling);
@@ -113,6 +113,16 @@ std::vector<std::pair<size_t, size_t>> near_copies(std::span<const Thumbnail> th
     if (widest[image].bins > 0 && widest[image].image != image) pairs.emplace_back(widest[image].image, image);
   }
   return pairs;
+}
+
+size_t copies_among(std::span<const double> distances, double reach) {
+  const auto bin_of = [](double distance) { return distance_bin(std::pow(distance * kThumbnailNorm, 2)); };
+  DistanceCounts counts{};
+  for (const double distance : distances) {
+    if (bin_of(distance) < counts.size()) ++counts[bin_of(distance)];
+  }
+  const size_t bins = bins_of_copies(counts, distances.size() + 1, std::min(bin_of(reach), kNearBins));
+  return size_t(std::ranges::count_if(distances, [&](double distance) { return bin_of(distance) < bins; }));
 }
 
 }  // namespace hfm

@@ -24,4 +24,8 @@ std::optional<Thumbnail> thumbnail_of(const Image& image);
 /// change by small steps, such as views of a turning object, never form a chain. Every pair is compared.
 std::vector<std::pair<size_t, size_t>> near_copies(std::span<const Thumbnail> thumbnails);
 
+/// The same rule for one image: how many of its nearest others are its copies, of those within about `reach`. Their
+/// distances rise, and are shares of a thumbnail's length.
+size_t copies_among(std::span<const double> distances, double reach);
+
 }  // namespace hfm

@@ -36,6 +36,12 @@ figure { margin: 0; padding: 12px; max-width: 100%; width: min-content; overflow
 figcaption { font-weight: 600; margin-bottom: 6px; min-width: 160px }
 img, svg { display: block }
 img { image-rendering: pixelated }
+figure:has(.items) { padding: 10px }
+figure:has(.items) figcaption { min-width: 0; font-size: 14px; overflow-wrap: anywhere }
+.items { display: flex; gap: 10px; font-size: 12px; line-height: 1.35 }
+.items > div { width: 152px; overflow-wrap: anywhere }
+.items img { width: 152px; height: 128px; object-fit: contain; image-rendering: auto; margin-bottom: 4px }
+.items small { display: block; color: var(--faint); font-size: 11px; user-select: all }
 svg { font-size: 12px; fill: var(--ink) }
 svg .grid { stroke: var(--line) }
 svg .tick { fill: var(--faint) }
@@ -150,6 +156,16 @@ void Page::picture(const Image& image, std::string_view caption, int zoom) {
       fmt::format(R"(<img alt="{}" width="{}" height="{}" src="data:image/png;base64,{}">)", html_escaped(caption),
                   image.shape.width * zoom, image.shape.height * zoom, base64(encode_png(image))),
       caption);
+}
+
+void Page::card(std::string_view title, const std::vector<Item>& items) {
+  std::string html = "<div class=\"items\">";
+  for (const auto& [picture, caption, name] : items) {
+    const std::string tag = picture.pixels.empty() ? "" : fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)",
+                                                                      html_escaped(name), base64(encode_png(picture)));
+    html += fmt::format("<div>{}{}<small>{}</small></div>", tag, html_escaped(caption), html_escaped(name));
+  }
+  add_figure(html + "</div>", title);
 }
 
 std::string Page::html() const {

@@ -44,6 +44,12 @@ class Page {
   void chart(const HeatMap& map);
   /// Each pixel is shown `zoom` wide, with sharp edges; 0 picks a zoom that suits the size.
   void picture(const Image& image, std::string_view caption, int zoom = 0);
+  struct Item {
+    Image picture;  ///< May be empty.
+    std::string caption, name;
+  };
+  /// Small pictures side by side, each with its caption and its file's name.
+  void card(std::string_view title, const std::vector<Item>& items);
 
   std::string html() const;
 

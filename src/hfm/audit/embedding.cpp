@@ -1,0 +1,129 @@
+#include "hfm/audit/embedding.h"
+
+#include <algorithm>
+#include <armadillo>
+#include <boost/serialization/map.hpp>
+
+#include "hfm/annd/points.h"
+#include "hfm/base/vectors.h"
+#include "hfm/heads/arrays.h"
+#include "hfm/parallel/messages.h"
+#include "hfm/parallel/threads.h"
+#include "hfm/train/train.h"
+
+namespace hfm {
+namespace {
+
+constexpr size_t kEmbeddingSample = 1536;
+
+SharedExtractor learned_extractor(const Context& context, const SharedSource& source, uint64_t seed) {
+  TrainOptions options{.recipe = make_recipe("default"), .seed = seed};
+  options.recipe.head.kind = HeadKind::none;
+  const SharedSource sample = subset_source(source, spread_indices(kEmbeddingSample, source->size()));
+  return train(context.silent(), sample, options).model.extractor;
+}
+
+/// The columns of a table have units of their own, and its rows' lengths mean something. Those of an embedding do not.
+Scaling scaling_for(const Extractor& extractor, int layer) {
+  constexpr size_t kLeastEmbedding = 64;
+  if (extractor.encoding(layer) != Encoding::real) return Scaling::standard_unit;
+  const VectorFormat* vectors = extractor.vector_input();
+  if (vectors != nullptr && vectors->shape.cells() <= kLeastEmbedding) return Scaling::standard;
+  return vectors == nullptr || vectors->columns.empty() ? Scaling::unit : Scaling::standard_unit;
+}
+
+/// A column for each of the `count` leading principal components of the centred columns of `sample`.
+arma::fmat principal_components(const arma::fmat& sample, size_t count) {
+  arma::fvec variances;
+  arma::fmat mixtures;
+  arma::eig_sym(variances, mixtures, arma::fmat(sample.t() * sample));
+  const size_t real = arma::accu(variances > 1e-5F * variances.max());
+  return arma::normalise(sample * mixtures.tail_cols(std::clamp(real, size_t{1}, count)));
+}
+
+}  // namespace
+
+Embedding::Embedding(const Context& context, const SharedSource& source, FeatureChoice choice, uint64_t seed)
+    : choice_(std::move(choice)) {
+  constexpr size_t kMostKept = 768, kComponents = 512, kLargeSet = 50'000;
+  if (!choice_.extractor && source->vectors() != nullptr) {
+    choice_ = {vector_extractor(*source), 0, "the vectors as given"};
+  } else if (!choice_.extractor) {
+    const SharedExtractor learned = learned_extractor(context, source, seed);
+    choice_ = {learned, learned->depth(), "features that the default preset learned from the images, without labels"};
+  }
+  const Extractor& extractor = *choice_.extractor;
+  extractor.check(*source);
+  space_ = {extractor.shape(choice_.layer), extractor.encoding(choice_.layer)};
+  if (extractor.network() != nullptr) space_.blocks = extractor.network()->blocks(choice_.layer);
+  scaling_ = scaling_for(extractor, choice_.layer);
+
+  const size_t cells = space_.shape.cells();
+  std::vector<float> components;
+  context.group.on_root([&] {
+    std::vector<Unreadable> unreadable;
+    // A rare value in a table's column has to be seen, or the column would count for nothing.
+    const size_t count = scaling_ == Scaling::standard ? 1'000'000 : kEmbeddingSample;
+    const Features sample = features_at(source, spread_indices(count, source->size()), unreadable);
+    if (sample.rows == 0) refuse("{}: no image could be read: {}", source->name(), unreadable.at(0).reason);
+    scaler_arrays_ = fit_scaler(scaling_, {}, space_, sample);
+    if (cells <= kMostKept && space_.encoding == Encoding::real) return;
+    Features values = real_values(Scaler(scaler_arrays_, space_)(sample));
+    arma::fmat centred(values.real_row(0), cells, values.rows, false, true);
+    const arma::fvec mean = arma::mean(centred, 1);
+    centred.each_col() -= mean;
+    const arma::fmat found = principal_components(centred, source->size() > kLargeSet ? kComponents / 2 : kComponents);
+    components.assign(found.begin(), found.end());
+    offsets_ = arma::conv_to<std::vector<float>>::from(found.t() * mean);
+  });
+  broadcast(context.group, scaler_arrays_.arrays);
+  broadcast(context.group, components);
+  broadcast(context.group, offsets_);
+  scaler_.emplace(scaler_arrays_, space_);
+  if (!offsets_.empty()) components_ = PackedRows({components.data(), Element::float32, offsets_.size(), cells});
+}
+
+std::string Embedding::description() const {
+  return fmt::format("{}: {}, {}{}{}", choice_.name, counted(space_.shape.cells(), "feature"),
+                     scaling_ == Scaling::unit ? "centred" : "standardised",
+                     offsets_.empty() ? "" : fmt::format(", on {}", counted(dimensions(), "principal component")),
+                     scaling_ == Scaling::standard ? "" : ", at unit length");
+}
+
+Features Embedding::features_at(const SharedSource& source, std::span<const size_t> indices,
+                                std::vector<Unreadable>& unreadable) const {
+  const Points points(source, choice_.extractor, choice_.layer);
+  Features features(space_.shape, space_.encoding, indices.size());
+  unreadable = points.read(indices, features.row(0));
+  features.resize(indices.size() - unreadable.size());
+  return features;
+}
+
+void Embedding::read(Stages& stages, const SharedSource& source, ItemRows& rows) const {
+  constexpr size_t kAtOnce = 4 * Tile::kMostRows;
+  choice_.extractor->check(*source);
+  rows.element = Element::float32;
+  rows.length = dimensions();
+  const auto embed = [&](std::span<const size_t> indices, uint8_t* bytes) {
+    std::vector<Unreadable> unreadable, more;
+    auto* out = reinterpret_cast<float*>(bytes);
+    for (size_t first = 0; first < indices.size(); first += kAtOnce) {
+      const auto some = indices.subspan(first, std::min(kAtOnce, indices.size() - first));
+      const Features values = real_values((*scaler_)(features_at(source, some, more)));
+      unreadable.insert(unreadable.end(), more.begin(), more.end());
+      if (offsets_.empty()) {
+        std::copy_n(values.real_row(0), values.rows * dimensions(), out);
+      } else {
+        product_matrix(Product::dot, rows_of(values), components_, out);
+      }
+      for (size_t row = 0; row < values.rows; ++row, out += dimensions()) {
+        std::ranges::transform(std::span(out, offsets_.size()), offsets_, out, std::minus());
+        if (!offsets_.empty()) to_unit_norm({out, dimensions()});
+      }
+    }
+    return unreadable;
+  };
+  stages.read("computing features", *source, embed, rows);
+}
+
+}  // namespace hfm

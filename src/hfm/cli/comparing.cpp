@@ -1,0 +1,27 @@
+#include "hfm/cli/comparing.h"
+
+#include "hfm/outputs/model_file.h"
+
+namespace hfm::cli {
+
+FeatureChoice chosen_features(const Invocation& invocation) {
+  if (!invocation.has("--model")) {
+    if (invocation.has("--layer")) refuse("--layer needs --model");
+    return {};
+  }
+  const Model model = read_model_without_head(invocation.context(), invocation.text("--model"));
+  const auto layer = int(invocation.whole("--layer", 0, model.extractor->depth()).value_or(model.head_layer()));
+  return {model.extractor, layer, fmt::format("layer {} of {}", layer, invocation.text("--model")),
+          fmt::format("{} {}", model.extractor->fingerprint(layer), layer)};
+}
+
+SharedSource open_second_source(const Invocation& invocation, const SourceOptions& like, const std::string& option,
+                                const Source& first) {
+  SourceOptions options{.paths = invocation.list(option), .max_unreadable = like.max_unreadable};
+  options.path_column = like.path_column;
+  options.root = like.root;
+  if (first.vectors() != nullptr && !first.vectors()->columns.empty()) options.expected = *first.vectors();
+  return open_source(invocation.context(), options);
+}
+
+}  // namespace hfm::cli
