@@ -55,8 +55,8 @@ std::vector<CropSampler::Taps> CropSampler::taps_along(float start, float length
   const float sigma = std::max(blur * spacing, 0.5F), fall = std::exp(-1 / (sigma * sigma));
   std::vector<Taps> all{size_t(side)};
   for (int place = 0; place < side; ++place) {
-    const float middle = std::clamp((start + length * kSketchRim) * kSketchSide + spacing * (float(place) + 0.5F) - 0.5F,
-                                    0.F, kSketchSide - 1.F);
+    const float middle = std::clamp(
+        (start + length * kSketchRim) * kSketchSide + spacing * (float(place) + 0.5F) - 0.5F, 0.F, kSketchSide - 1.F);
     Taps& taps = all[size_t(place)];
     taps.first = std::max(0, int(middle - 3 * sigma));
     taps.count = std::min(kSketchSide, int(middle + 3 * sigma) + 2) - taps.first;

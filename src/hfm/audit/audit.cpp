@@ -61,12 +61,14 @@ void audit_vectors(Stages& stages, const Embedding& embedding, ItemRows& rows, c
 
 /// Of the rows, by their copies, and if wanted by the source's group names.
 Groups row_groups(const ItemRows& rows, std::span<const Copy> duplicates, std::span<const std::string> names = {}) {
+  const auto row_of = [&rows](size_t item) {
+    const auto found = std::ranges::lower_bound(rows.items, item);
+    return found != rows.items.end() && *found == item ? size_t(found - rows.items.begin()) : SIZE_MAX;
+  };
   std::vector<Copy> links;
   for (const Copy& pair : duplicates) {
-    const auto one = std::ranges::equal_range(rows.items, pair.item);
-    const auto other = std::ranges::equal_range(rows.items, pair.other);
-    if (one.empty() || other.empty()) continue;
-    links.push_back({size_t(one.begin() - rows.items.begin()), size_t(other.begin() - rows.items.begin())});
+    const size_t one = row_of(pair.item), other = row_of(pair.other);
+    if (std::max(one, other) < rows.items.size()) links.push_back({one, other});
   }
   return copy_groups(links, rows.items.size(), names);
 }
@@ -117,8 +119,9 @@ void audit_labels(Stages& stages, const Source& source, const ItemRows& rows, co
   std::ranges::stable_sort(result.labels, std::greater(), &LabelVerdict::suspicion);
   const auto unjudged = size_t(std::ranges::count(result.labels, -1.F, &LabelVerdict::suspicion));
   if (unjudged > 0 && classes.names.size() > 1) {
-    stages.context().note(fmt::format("labels that cannot be judged, since their class has a single item or group: {}, such as '{}'",
-                                      unjudged, source.label(result.labels.back().item)));
+    stages.context().note(
+        fmt::format("labels that cannot be judged, since their class has a single item or group: {}, such as '{}'",
+                    unjudged, source.label(result.labels.back().item)));
   }
 }
 
@@ -178,14 +181,14 @@ size_t count_different(std::span<const Copy> pairs, std::initializer_list<Key> k
 
 }  // namespace
 
-std::string Outlier::kind_name() const {
-  return std::array{"unreadable", "blank", "outlier", ""}.at(size_t(kind));
-}
+std::string Outlier::kind_name() const { return std::array{"unreadable", "blank", "outlier", ""}.at(size_t(kind)); }
 
 size_t AuditResult::flagged_labels() const { return size_t(std::ranges::count_if(labels, &LabelVerdict::flagged)); }
 size_t AuditResult::duplicate_groups() const { return count_different(duplicates, {&Copy::group}); }
 size_t AuditResult::leaked_items() const { return count_different(leaks, {&Copy::item}); }
-size_t AuditResult::count_of(Outlier::Kind kind) const { return size_t(std::ranges::count(outliers, kind, &Outlier::kind)); }
+size_t AuditResult::count_of(Outlier::Kind kind) const {
+  return size_t(std::ranges::count(outliers, kind, &Outlier::kind));
+}
 
 size_t AuditResult::surplus_copies() const {
   return count_different(duplicates, {&Copy::item, &Copy::other}) - duplicate_groups();

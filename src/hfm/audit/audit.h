@@ -38,8 +38,8 @@ struct AuditResult {
 
   std::vector<LabelVerdict> labels;  ///< Every readable item that has a label, the most suspect first.
   std::vector<Copy> duplicates;
-  std::vector<Copy> leaks;        ///< `other` is of `AuditOptions::against`.
-  std::vector<Outlier> outliers;  ///< Every item: the unreadable, the blank, and then the strangest first.
+  std::vector<Copy> leaks;         ///< `other` is of `AuditOptions::against`.
+  std::vector<Outlier> outliers;   ///< Every item: the unreadable, the blank, and then the strangest first.
   std::optional<AnndResult> annd;  ///< Where there are two classes or more.
 
   size_t flagged_labels() const;

@@ -51,9 +51,8 @@ CopyLinks vector_copies(const Rows& rows, const NeighbourGraph& graph) {
   // In few dimensions, chance alone brings some points close together.
   constexpr size_t kLeastFeatures = 32;
   constexpr double kShareOfUsual = 0.3;
-  CopyLinks found{.distance = [rows](size_t one, size_t other) {
-    return std::sqrt(squared_distance(rows, one, rows, other));
-  }};
+  CopyLinks found{
+      .distance = [rows](size_t one, size_t other) { return std::sqrt(squared_distance(rows, one, rows, other)); }};
   link_equal_rows(rows, indices_in({0, rows.count}), found.links);
   if (rows.length < kLeastFeatures || rows.count < 2) return found;
   std::vector<double> usual;

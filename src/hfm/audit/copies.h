@@ -46,8 +46,8 @@ CopyLinks vector_copies(const Rows& rows, const NeighbourGraph& graph);
 struct CopyLists {
   std::vector<Copy> duplicates, leaks;
 };
-/// The pairs within the rows below `own`, and from those to the later rows. A small set gives all of its pairs, and in a
-/// large one each member is paired with the first.
+/// The pairs within the rows below `own`, and from those to the later rows. A small set gives all of its pairs, and in
+/// a large one each member is paired with the first.
 CopyLists list_copies(const CopyLinks& found, size_t rows, size_t own);
 
 }  // namespace hfm

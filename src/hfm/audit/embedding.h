@@ -13,7 +13,7 @@ namespace hfm {
 struct FeatureChoice {
   SharedExtractor extractor;  ///< Null takes vectors as they are, and learns an HFM from images.
   int layer = 0;
-  std::string name;  ///< For people, such as the model's file.
+  std::string name;    ///< For people, such as the model's file.
   std::string origin;  ///< Optional: what extracted features of this layer give as their origin.
 };
 

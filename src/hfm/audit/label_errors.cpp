@@ -149,12 +149,14 @@ Scores sharpened(Scores scores) {
   return scores;
 }
 
-std::vector<LabelVerdict> verdicts_of(const JudgedRows& judged, std::span<const Scores> signals, const SoftmaxFit& fit) {
+std::vector<LabelVerdict> verdicts_of(const JudgedRows& judged, std::span<const Scores> signals,
+                                      const SoftmaxFit& fit) {
   std::vector<LabelVerdict> verdicts;
   std::vector<float> shares(judged.classes());
   for (size_t place = 0; place < judged.rows.size(); ++place) {
     fit.probabilities(signals, place, shares);
-    verdicts.push_back({judged.rows[place], judged.class_numbers[size_t(std::ranges::max_element(shares) - shares.begin())],
+    verdicts.push_back({judged.rows[place],
+                        judged.class_numbers[size_t(std::ranges::max_element(shares) - shares.begin())],
                         float(fit.chance_wrong(shares[size_t(judged.labels[place])], judged.classes()))});
   }
   return verdicts;
@@ -179,7 +181,8 @@ std::vector<LabelVerdict> judge_rows(const Context& context, const JudgedRows& j
 
 std::vector<LabelVerdict> judge_labels(const Context& context, const Rows& rows, const Classes& classes,
                                        const Groups& groups, const NeighbourGraph& graph, uint64_t seed) {
-  // Every row has a few scores for every class, so a set that is large in both is judged in parts, each of whole classes.
+  // Every row has a few scores for every class, so a set that is large in both is judged in parts, each of whole
+  // classes.
   constexpr double kMostScores = 4e7;
   std::vector<size_t> labelled = indices_in({0, rows.count});
   std::erase_if(labelled, [&](size_t row) { return classes.of_item[row] < 0; });

@@ -85,7 +85,8 @@ void Shortlist::offer(size_t row, double squared) {
   const Neighbour offered{row, squared};
   if (rows_per_item_ > 1) {
     const size_t run = row - row % rows_per_item_;
-    const auto same = std::ranges::find_if(nearest_, [&](const auto& each) { return each.item - run < rows_per_item_; });
+    const auto same =
+        std::ranges::find_if(nearest_, [&](const auto& each) { return each.item - run < rows_per_item_; });
     if (same != nearest_.end() && is_before(*same, offered)) return;
     if (same != nearest_.end()) nearest_.erase(same);
   }

@@ -14,8 +14,10 @@ namespace {
 template <class Byte, class Work>
 void with_typed(Element element, Byte* bytes, const Work& work) {
   constexpr bool kConst = std::is_const_v<Byte>;
-  if (element == Element::float64) return work(reinterpret_cast<std::conditional_t<kConst, const double, double>*>(bytes));
-  if (element == Element::float32) return work(reinterpret_cast<std::conditional_t<kConst, const float, float>*>(bytes));
+  if (element == Element::float64)
+    return work(reinterpret_cast<std::conditional_t<kConst, const double, double>*>(bytes));
+  if (element == Element::float32)
+    return work(reinterpret_cast<std::conditional_t<kConst, const float, float>*>(bytes));
   work(bytes);
 }
 
@@ -123,8 +125,7 @@ void check_comparable(const Source& queries, const Source& collection, const Fea
   const auto format_of = [&](const VectorFormat* own) {
     if (own != nullptr) return *own;
     if (!features.extractor) return VectorFormat();
-    return VectorFormat{.shape = features.extractor->shape(features.layer),
-                        .origin = features.origin};
+    return VectorFormat{.shape = features.extractor->shape(features.layer), .origin = features.origin};
   };
   const VectorFormat one = format_of(asked), other = format_of(held);
   if (one.shape.cells() != other.shape.cells()) {

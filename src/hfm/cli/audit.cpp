@@ -15,7 +15,8 @@ std::vector<size_t> images_of_rows(const Source& vectors, const Source& images) 
   if (images.vectors() != nullptr) refuse("--images needs images, but {} holds vectors", images.name());
   std::vector<std::string> ids;
   bool numbered = true;
-  for (size_t row = 0; row < vectors.size(); ++row) numbered &= ids.emplace_back(vectors.id(row)) == std::to_string(row);
+  for (size_t row = 0; row < vectors.size(); ++row)
+    numbered &= ids.emplace_back(vectors.id(row)) == std::to_string(row);
   if (numbered) {
     if (vectors.size() == images.size()) return indices_in({0, images.size()});
     refuse("{} has {} rows with no ids, so {} needs as many images, in their order, but has {}", vectors.name(),
@@ -23,7 +24,8 @@ std::vector<size_t> images_of_rows(const Source& vectors, const Source& images) 
   }
   const NameJoin join = NameMatcher(images).join(ids);
   if (!join.conflict.empty()) refuse("{}: {}", vectors.name(), join.conflict);
-  if (join.items_named == 0) refuse("no id of {}, such as '{}', names an image of {}", vectors.name(), ids[0], images.name());
+  if (join.items_named == 0)
+    refuse("no id of {}, such as '{}', names an image of {}", vectors.name(), ids[0], images.name());
   return join.item_of_name;
 }
 
@@ -53,15 +55,18 @@ std::string findings_text(const Source& source, const SharedSource& against, con
   const bool images = source.vectors() == nullptr;
   std::string text = fmt::format("Audited {} with {}\n", counted(result.count.images, images ? "image" : "vector"),
                                  printable(result.measured_with));
-  if (result.annd) text += fmt::format("Likely wrong labels: {} of {}\n", result.flagged_labels(), result.labels.size());
+  if (result.annd)
+    text += fmt::format("Likely wrong labels: {} of {}\n", result.flagged_labels(), result.labels.size());
   for (const LabelVerdict& each : std::span(result.labels).first(std::min(kNamed, result.flagged_labels()))) {
-    text += printable(fmt::format("  {} is labelled {}, and looks like {}", source.id(each.item), source.label(each.item),
-                                  result.classes[size_t(each.suggested)])) + "\n";
+    text += printable(fmt::format("  {} is labelled {}, and looks like {}", source.id(each.item),
+                                  source.label(each.item), result.classes[size_t(each.suggested)])) +
+            "\n";
   }
   text += fmt::format("Duplicates: {} in {}\n", result.surplus_copies(), counted(result.duplicate_groups(), "group"));
   if (against) text += fmt::format("Also in {}: {}\n", printable(against->name()), result.leaked_items());
   text += fmt::format("Outliers: {}\n", result.count_of(Outlier::Kind::outlier));
-  if (images) text += fmt::format("Blank: {}\nUnreadable: {}\n", result.count_of(Outlier::Kind::blank), result.count.unreadable);
+  if (images)
+    text += fmt::format("Blank: {}\nUnreadable: {}\n", result.count_of(Outlier::Kind::blank), result.count.unreadable);
   if (result.annd) text += fmt::format("ANND {:.4f} ({})\n", result.annd->annd.value, result.annd->statement());
   return text;
 }
@@ -98,7 +103,8 @@ const Registration kAudit(
                  {"--against", "SOURCE", "Another split, in which to look for copies of the same items", false, true},
                  {"--model", "MODEL", "Judge by this model's features (those of an HFM learned on the spot)"},
                  {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
-                 {"--images", "SOURCE", "For vectors: the pictures that belong to the rows, for the page", false, true}},
+                 {"--images", "SOURCE", "For vectors: the pictures that belong to the rows, for the page", false,
+                  true}},
      .run = run_audit});
 
 }  // namespace

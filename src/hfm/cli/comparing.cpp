@@ -9,10 +9,10 @@ FeatureChoice chosen_features(const Invocation& invocation) {
     if (invocation.has("--layer")) refuse("--layer needs --model");
     return {};
   }
-  const Model model = read_model_without_head(invocation.context(), invocation.text("--model"));
+  const Model model = read_model(invocation.context(), invocation.text("--model"));
   const auto layer = int(invocation.whole("--layer", 0, model.extractor->depth()).value_or(model.head_layer()));
   return {model.extractor, layer, fmt::format("layer {} of {}", layer, invocation.text("--model")),
-          fmt::format("{} {}", model.extractor->fingerprint(layer), layer)};
+          fmt::format("{} {}", model.fingerprint(), layer)};
 }
 
 SharedSource open_second_source(const Invocation& invocation, const SourceOptions& like, const std::string& option,

@@ -8,9 +8,8 @@ Reply run_similar(const Invocation& invocation) {
   constexpr size_t kQueriesPrinted = 20;
   const Context& context = invocation.context();
   const Destination file = invocation.destination();
-  SimilarOptions options{.features = chosen_features(invocation),
-                         .skip_self = invocation.has("--skip-self"),
-                         .seed = invocation.seed()};
+  SimilarOptions options{
+      .features = chosen_features(invocation), .skip_self = invocation.has("--skip-self"), .seed = invocation.seed()};
   options.top = size_t(invocation.whole("--top", 1, SimilarOptions::kMostNeighbours).value_or(options.top));
   AnndSettings distance;
   Settings().section("annd", distance).assign({"annd.metric", invocation.text("--metric", "euclidean"), "--metric"});
@@ -31,7 +30,8 @@ Reply run_similar(const Invocation& invocation) {
     if (printed) reply.text += printable(queries->id(query)) + "\n";
     for (size_t rank = 0; rank < nearest.size() && (printed || invocation.has("--json")); ++rank) {
       const std::string id = collection->id(nearest[rank].item), label = collection->label(nearest[rank].item);
-      if (printed) reply.text += fmt::format("  {:<9.4g} {}  {}\n", nearest[rank].distance, printable(id), printable(label));
+      if (printed)
+        reply.text += fmt::format("  {:<9.4g} {}  {}\n", nearest[rank].distance, printable(id), printable(label));
       rows.push_back({{"id", queries->id(query)},
                       {"rank", rank + 1},
                       {"other_id", id},
@@ -41,8 +41,9 @@ Reply run_similar(const Invocation& invocation) {
   };
   const SimilarResult result = similar_to_file(context, queries, collection, options, file, show);
   if (seen > kQueriesPrinted) reply.text += "... (-o FILE writes them all)\n";
-  reply.text += fmt::format("Compared {} with {}, by {}{}\n", counted(result.queries.images, "item"), result.collection.images,
-                            printable(result.measured_with), file ? ", and wrote " + printable(file.path.string()) : "");
+  reply.text +=
+      fmt::format("Compared {} with {}, by {}{}\n", counted(result.queries.images, "item"), result.collection.images,
+                  printable(result.measured_with), file ? ", and wrote " + printable(file.path.string()) : "");
   reply.json = result.queries.measures();
   reply.json.update({{"searched", result.collection.images},
                      {"searched_unreadable", result.collection.unreadable},

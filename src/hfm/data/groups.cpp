@@ -24,10 +24,10 @@ class DisjointSets {
   }
 
   void join_named(std::span<const std::string> names) {
-  std::unordered_map<std::string_view, size_t> first_named;
-  for (size_t item = 0; item < names.size(); ++item) {
-    if (!names[item].empty()) join(item, first_named.try_emplace(names[item], item).first->second);
-  }
+    std::unordered_map<std::string_view, size_t> first_named;
+    for (size_t item = 0; item < names.size(); ++item) {
+      if (!names[item].empty()) join(item, first_named.try_emplace(names[item], item).first->second);
+    }
   }
 
   Groups groups() {

@@ -87,7 +87,8 @@ class LabelLikelihood {
   arma::vec penalties_, spreads_;
 };
 
-/// By expectation and maximisation. A prior of a few right labels, and a fraction of a wrong one, keeps it off its ends.
+/// By expectation and maximisation. A prior of a few right labels, and a fraction of a wrong one, keeps it off its
+/// ends.
 void fit_noise(SoftmaxFit& fit, std::span<const double> own, size_t classes) {
   constexpr double kPriorWrong = 0.05, kPriorLabels = 20, kMostNoise = 0.4;
   for (int round = 0; round < 30; ++round) {

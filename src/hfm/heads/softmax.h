@@ -30,6 +30,7 @@ struct SoftmaxOptions {
 };
 
 /// The likeliest weights for the rows' labels. Rows with the label −1 are left out, and of very many a sample is taken.
-SoftmaxFit fit_softmax(std::span<const Scores> signals, std::span<const int> labels, const SoftmaxOptions& options = {});
+SoftmaxFit fit_softmax(std::span<const Scores> signals, std::span<const int> labels,
+                       const SoftmaxOptions& options = {});
 
 }  // namespace hfm

@@ -53,9 +53,10 @@ void add_wrong_labels(Page& page, const AuditResult& result, const ShownSource& 
   const size_t flagged = result.flagged_labels();
   if (flagged == 0) return;
   page.heading("Likely wrong labels");
-  page.paragraph(fmt::format("Each label was judged by the other items alone. For {} of {}, the chance that it is wrong "
-                             "is above {:.0f}%.{}",
-                             flagged, result.labels.size(), 100 * LabelVerdict::kCutOff, first_of(flagged, "labels.csv")));
+  page.paragraph(
+      fmt::format("Each label was judged by the other items alone. For {} of {}, the chance that it is wrong "
+                  "is above {:.0f}%.{}",
+                  flagged, result.labels.size(), 100 * LabelVerdict::kCutOff, first_of(flagged, "labels.csv")));
   Gallery gallery;
   for (const LabelVerdict& each : std::span(result.labels).first(std::min(flagged, kFindingsShown))) {
     gallery.add_card(fmt::format("{} → {}", shortened(audited.source->label(each.item), 40),
@@ -127,21 +128,24 @@ void add_outliers(Page& page, const AuditResult& result, const ShownSource& audi
     blank.show(page);
   }
   page.heading("Outliers");
-  page.paragraph(outliers > 0 ? "These lie unusually far from their nearest neighbours." + first_of(outliers, "outliers.csv")
-                              : "Nothing lies unusually far from its nearest neighbours. These lie the farthest.");
+  page.paragraph(outliers > 0
+                     ? "These lie unusually far from their nearest neighbours." + first_of(outliers, "outliers.csv")
+                     : "Nothing lies unusually far from its nearest neighbours. These lie the farthest.");
   strange.show(page);
 }
 
 void add_audit_method(Page& page, const AuditResult& result, bool images) {
   page.heading("How this was measured");
-  page.paragraph(fmt::format("Labels, outliers and the ANND were measured by Euclidean distance with {}.",
-                             result.measured_with));
-  page.paragraph(images ? "Copies were found from the pixels, by laying each picture over those most like it. Copies that "
-                          "were mirrored, turned, or cropped by more than a fifth are not found."
-                        : "Copies are rows that are equal, or far closer together than neighbours usually are.");
+  page.paragraph(
+      fmt::format("Labels, outliers and the ANND were measured by Euclidean distance with {}.", result.measured_with));
+  page.paragraph(images
+                     ? "Copies were found from the pixels, by laying each picture over those most like it. Copies that "
+                       "were mirrored, turned, or cropped by more than a fifth are not found."
+                     : "Copies are rows that are equal, or far closer together than neighbours usually are.");
   if (!result.annd) return page.paragraph("With fewer than two classes, no label can be judged, and there is no ANND.");
-  page.paragraph(fmt::format("The ANND is near 0 where classes lie apart, and near 1 for random labels. Here it is {:.4f} ({}).",
-                             result.annd->annd.value, result.annd->statement()));
+  page.paragraph(
+      fmt::format("The ANND is near 0 where classes lie apart, and near 1 for random labels. Here it is {:.4f} ({}).",
+                  result.annd->annd.value, result.annd->statement()));
 }
 
 }  // namespace
@@ -169,8 +173,9 @@ std::string audit_page(const AuditResult& result, const ShownSource& audited, co
   add_wrong_labels(page, result, audited);
   if (!result.leaks.empty()) {
     page.heading("Leaks");
-    page.paragraph(fmt::format("{} of these items also occur in {}, where they would flatter a test.{}", result.leaked_items(),
-                               against.source->name(), first_of(result.leaked_items(), "leaks.csv")));
+    page.paragraph(fmt::format("{} of these items also occur in {}, where they would flatter a test.{}",
+                               result.leaked_items(), against.source->name(),
+                               first_of(result.leaked_items(), "leaks.csv")));
     add_copy_sets(page, result.leaks, audited, against);
   }
   if (!result.duplicates.empty()) {

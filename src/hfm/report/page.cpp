@@ -161,8 +161,9 @@ void Page::picture(const Image& image, std::string_view caption, int zoom) {
 void Page::card(std::string_view title, const std::vector<Item>& items) {
   std::string html = "<div class=\"items\">";
   for (const auto& [picture, caption, name] : items) {
-    const std::string tag = picture.pixels.empty() ? "" : fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)",
-                                                                      html_escaped(name), base64(encode_png(picture)));
+    const std::string tag = picture.pixels.empty() ? ""
+                                                   : fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)",
+                                                                 html_escaped(name), base64(encode_png(picture)));
     html += fmt::format("<div>{}{}<small>{}</small></div>", tag, html_escaped(caption), html_escaped(name));
   }
   add_figure(html + "</div>", title);

@@ -57,7 +57,8 @@ AuditResult audit_to_folder(const Context& context, const SharedSource& source, 
   context.group.on_root([&] {
     write_file(folder.path / kLabelsFile, labels_csv(*source, result));
     write_file(folder.path / kDuplicatesFile, copies_csv(result.duplicates, *source, *source));
-    write_file(folder.path / kLeaksFile, copies_csv(result.leaks, *source, options.against ? *options.against : *source));
+    write_file(folder.path / kLeaksFile,
+               copies_csv(result.leaks, *source, options.against ? *options.against : *source));
     write_file(folder.path / kOutliersFile, outliers_csv(*source, result));
     write_file(folder.path / kAuditPageFile, page(result));
     remove_checkpoint(output.checkpoint());
@@ -68,7 +69,8 @@ AuditResult audit_to_folder(const Context& context, const SharedSource& source, 
 SimilarResult similar_to_file(const Context& context, const SharedSource& queries, const SharedSource& collection,
                               SimilarOptions options, const Destination& file, const NeighbourSink& also) {
   if (!file) return similar(context, queries, collection, options, also);
-  const std::string settings = fmt::format("{} {} {} {}", options.top, int(options.metric), options.skip_self, options.seed);
+  const std::string settings =
+      fmt::format("{} {} {} {}", options.top, int(options.metric), options.skip_self, options.seed);
   const FileOutput output(context, file,
                           {"similar",
                            {{"queries", queries->fingerprint()},
@@ -82,7 +84,8 @@ SimilarResult similar_to_file(const Context& context, const SharedSource& querie
     const std::string id = queries->id(query);
     for (size_t rank = 0; rank < nearest.size(); ++rank) {
       const auto [item, distance] = nearest[rank];
-      table->add({id, std::to_string(rank + 1), collection->id(item), collection->label(item), fmt::format("{:.7g}", distance)});
+      table->add({id, std::to_string(rank + 1), collection->id(item), collection->label(item),
+                  fmt::format("{:.7g}", distance)});
     }
     also(query, nearest);
   });
