@@ -38,3 +38,5 @@ dependencies:
   - numpy
   - pillow
   - pycocotools
+  - onnx
+  - pip

@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin liba
   libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libutf8proc-dev libgtest-dev
   libgmock-dev libarchive-dev libpugixml-dev libyaml-cpp-dev libgif-dev)
 # shellcheck disable=SC2034
-test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil git file)
+test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil python3-onnx python3-pip git file)
 # The tests that need these are skipped without them.
 # shellcheck disable=SC2034
 optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core mpich
@@ -51,6 +51,15 @@ get_dependencies() {
   if [[ -d .environment ]] || ! install_debian_packages "$@"; then
     use_conda || HFM_PYTHON=python3
   fi
+}
+
+# Puts OpenVINO where build/bin/hfm looks for it. Its wheel depends on a telemetry package, which is left out.
+install_pretrained() {
+  [[ -d build/openvino ]] && return
+  echo "Installing OpenVINO in build/openvino" >&2
+  "$HFM_PYTHON" -m pip install --quiet --no-deps --no-compile --upgrade --target build/wheels "openvino>=2025" >&2
+  mv build/wheels/openvino build/openvino
+  rm -r build/wheels
 }
 
 # Builds these targets in build/. Each folder is compiled as one unit, which takes a third of the time.

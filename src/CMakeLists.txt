@@ -1,6 +1,6 @@
 # Three libraries, and the one that sees MPI. A folder includes only folders that stand before it here.
-set(core_folders base parallel arrays kernels box_kernels image data synth network extractors learn measure heads annd detect detect_training model train audit)
-set(files_folders files codecs archives tables annotations sources outputs)
+set(core_folders base parallel arrays kernels box_kernels image data synth network pretrained extractors learn measure heads annd detect detect_training model train audit)
+set(files_folders files runtime codecs archives tables annotations sources outputs)
 set(mpi_folders mpi)
 set(tasks_folders tasks report sweep slurm)
 

@@ -62,3 +62,17 @@ def data():
     if not os.environ.get("HFM_DATA"):
         pytest.skip("HFM_DATA is not set")
     return Path(os.environ["HFM_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def networks(hfm, tmp_path_factory):
+    """A folder in which small networks have the names of those that the manual and the jobs use."""
+    pytest.importorskip("onnx")
+    if not (os.environ.get("HFM_OPENVINO") or (hfm.path.parents[1] / "openvino").is_dir()):
+        pytest.skip("OpenVINO is not installed; scripts/quickstart.sh --with-pretrained does that")
+    from networks import write_network
+
+    folder = tmp_path_factory.mktemp("networks")
+    for seed, name in enumerate(["resnet18.a1_in1k", "vit_small_patch14_dinov2.lvd142m"]):
+        write_network(folder / f"{name}.onnx", seed=seed)
+    return folder

@@ -21,6 +21,8 @@ def test_the_examples_run(hfm, request, tmp_path, page):
     environment = {**os.environ, "PATH": f"{hfm.path.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"}
     if any("HFM_DATA" in code for _, code in blocks(page)):
         environment["HFM_DATA"] = str(request.getfixturevalue("data"))
+    if any("HFM_NETWORKS" in code for _, code in blocks(page)):
+        environment["HFM_NETWORKS"] = str(request.getfixturevalue("networks"))
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
     for language, code in blocks(page):
         command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]

@@ -27,7 +27,9 @@ SMALL = {
 
 @pytest.mark.usefixtures("data")
 @pytest.mark.parametrize("job", sorted(JOBS.rglob("*.toml")), ids=lambda job: job.stem)
-def test_a_job_runs(hfm, tmp_path, job):
+def test_a_job_runs(hfm, request, monkeypatch, tmp_path, job):
+    if "HFM_NETWORKS" in job.read_text():
+        monkeypatch.setenv("HFM_NETWORKS", str(request.getfixturevalue("networks")))
     assert hfm("run", job, "--dry-run")["cells"] > 0
     smaller = [word for setting in SMALL.get(job.stem, []) for word in ("--set", setting)]
     reply = hfm("run", job, "-o", tmp_path, "--limit", 2, *smaller)

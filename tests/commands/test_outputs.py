@@ -72,6 +72,7 @@ def arguments_of(command, way):
     """Gives every option that names a path a value, and returns the options that read and those that write."""
     listed = re.findall(r"^  (?:-\w,)?(--[\w-]+|[A-Z_]+)(?: ([A-Z_]+))?", help_of(*command.split()), re.MULTILINE)
     values = {name: READS.get(name, f"out/{name.strip('-')}") for name, word in listed if {name, word} & PATH_WORDS}
+    values.pop("--network", None)  # It takes the place of --model, and test_pretrained.py tries the guard on it.
     if ("--preset", "") in listed:
         values["--preset"] = "bax2007"
     values = {name: value for name, value in (values | way).items() if value is not None}

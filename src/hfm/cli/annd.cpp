@@ -24,6 +24,11 @@ AnndSettings annd_settings(const Invocation& invocation) {
 
 Points annd_input(const Invocation& invocation) {
   const Context& context = invocation.context();
+  if (uses_network(invocation)) {
+    const ChosenNetwork chosen(invocation);
+    const SharedSource source = open_source(context, invocation.source_options());
+    return {source, chosen.extractor_for(context, *source), 0};
+  }
   if (!invocation.has("--model")) {
     if (invocation.has("--layer")) refuse("--layer needs --model");
     return open_points(context, invocation.source_options());
@@ -45,21 +50,22 @@ Reply run_annd(const Invocation& invocation) {
   return {text, result.measures()};
 }
 
-const Registration kAnnd(
-    {.name = "annd",
-     .summary = "Measure how hard images, a table, an array or extracted features are to classify",
-     .reads_source = true,
-     .uses_groups = true,
-     .resumable = true,
-     .options = {{"--model", "MODEL", "Measure this model's features of the images, not their pixels"},
-                 {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
-                 {"--exact", "", "Rank every neighbour, at any size"},
-                 {"--tolerance", "T", "The most by which the answer may be off (0.001)"},
-                 {"--sample", "N", "Estimate from N query points, with a 95% interval"},
-                 {"--standardize", "", "Give every feature mean 0 and variance 1 first"},
-                 {"--metric", "euclidean|cosine", "The distance between points (euclidean)"},
-                 {"--output", "DIR", "Write the curve, each point's hardness, the confusion and a report page"}},
-     .run = run_annd});
+const Registration kAnnd({.name = "annd",
+                          .summary = "Measure how hard images, a table, an array or extracted features are to classify",
+                          .reads_source = true,
+                          .uses_groups = true,
+                          .resumable = true,
+                          .options = with_network_options(
+                              {{"--model", "MODEL", "Measure this model's features of the images, not their pixels"},
+                               {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
+                               {"--exact", "", "Rank every neighbour, at any size"},
+                               {"--tolerance", "T", "The most by which the answer may be off (0.001)"},
+                               {"--sample", "N", "Estimate from N query points, with a 95% interval"},
+                               {"--standardize", "", "Give every feature mean 0 and variance 1 first"},
+                               {"--metric", "euclidean|cosine", "The distance between points (euclidean)"},
+                               {"--output", "DIR",
+                                "Write the curve, each point's hardness, the confusion and a report page"}}),
+                          .run = run_annd});
 
 }  // namespace
 }  // namespace hfm::cli

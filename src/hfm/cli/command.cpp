@@ -3,7 +3,10 @@
 #include <cmath>
 
 #include "hfm/base/text.h"
+#include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/files/input_watch.h"
+#include "hfm/runtime/network_file.h"
+#include "hfm/train/train_pretrained.h"
 
 namespace hfm::cli {
 namespace {
@@ -140,6 +143,34 @@ SourceOptions Invocation::source_options(const Model& model) const {
   SourceOptions options = source_options();
   if (const VectorFormat* vectors = model.extractor->vector_input()) options.expected = *vectors;
   return options;
+}
+
+std::vector<Option> with_network_options(std::vector<Option> own) {
+  own.push_back({"--network", "FILE", "Take the features from a pretrained network in ONNX, in place of --model"});
+  own.push_back({"--set", "KEY=VALUE", "With --network: a setting, such as pretrained.mean=0.5", false, true});
+  return own;
+}
+
+ChosenNetwork::ChosenNetwork(const Invocation& invocation) {
+  std::vector<Assignment> assignments = invocation.assignments();
+  const std::vector<Assignment> own = take_pretrained_settings(assignments);
+  recipe = make_recipe(invocation.text("--preset", "default"), assignments);
+  network = read_network(invocation.context(), invocation.text("--network"), own);
+}
+
+SharedExtractor ChosenNetwork::extractor_for(const Context& context, const Source& source) const {
+  return pretrained_extractor(context, network, source, recipe.input);
+}
+
+bool uses_network(const Invocation& invocation) {
+  if (!invocation.has("--network")) {
+    if (invocation.has("--set")) refuse("--set needs --network");
+    return false;
+  }
+  for (const char* other : {"--model", "--layer"}) {
+    if (invocation.has(other)) refuse("--network does not go with {}", other);
+  }
+  return true;
 }
 
 }  // namespace hfm::cli

@@ -13,6 +13,10 @@
 #include "hfm/parallel/context.h"
 #include "hfm/sources/open_source.h"
 
+namespace hfm {
+class PretrainedNetwork;
+}
+
 namespace hfm::cli {
 
 /// An option or argument. Parsing, `--help`, the man page and shell completion all follow from it.
@@ -54,6 +58,23 @@ class Invocation {
   Values values_;
   mutable std::map<Path, std::string> outputs_;
 };
+
+/// A command's own options, then `--network`, and `--set` for its settings.
+std::vector<Option> with_network_options(std::vector<Option> own);
+
+/// The network of `--network`, and the recipe that the other settings give. Collective.
+struct ChosenNetwork {
+  explicit ChosenNetwork(const Invocation& invocation);
+  /// With values mapped to suit this source. Collective.
+  SharedExtractor extractor_for(const Context& context, const Source& source) const;
+
+  std::shared_ptr<const PretrainedNetwork> network;
+  Recipe recipe;
+};
+
+/// For commands that take features from either `--model` or `--network`: whether it is the latter.
+/// Refuses options that do not go with the choice.
+bool uses_network(const Invocation& invocation);
 
 /// What rank 0 prints.
 struct Reply {

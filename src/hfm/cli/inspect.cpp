@@ -15,7 +15,8 @@ constexpr int kMostShownProfiles = 512, kProfileZoom = 6, kPlaneSide = 128;
 using NamedPictures = std::vector<std::pair<std::string, Image>>;
 
 Reply describe_model(const Model& model) {
-  const Shape input = model.extractor->shape(0);
+  const InputSettings* images = model.extractor->image_input();
+  const Shape input = images != nullptr ? images->shape() : model.extractor->shape(0);
   const Network network = model.extractor->network() != nullptr ? model.network() : Network(input);
   Reply reply{model.extractor->vector_input() != nullptr
                   ? fmt::format("input: vectors of {} features\n", input.cells())

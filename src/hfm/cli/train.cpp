@@ -11,11 +11,12 @@ namespace {
 
 std::string training_summary(const TrainResult& result, const Path& path) {
   const Model& model = result.model;
+  if (!model.head && model.extractor->network() == nullptr) return fmt::format("Saved {}", path.string());
   if (!model.head) return fmt::format("Learned {} layers, and saved {}", model.network().depth(), path.string());
   const bool vectors = model.extractor->vector_input() != nullptr;
-  std::string text = vectors
-                         ? fmt::format("Trained on {} vectors in {} classes, and saved {}\n", result.used,
-                                       model.labels.size(), path.string())
+  std::string text = model.extractor->network() == nullptr
+                         ? fmt::format("Trained on {} {} in {} classes, and saved {}\n", result.used,
+                                       vectors ? "vectors" : "images", model.labels.size(), path.string())
                          : fmt::format("Trained on {} views of {}{} images in {} classes, and saved {}\n", result.views,
                                        result.used < result.count.images ? fmt::format("{} of the ", result.used) : "",
                                        result.count.images, model.labels.size(), path.string());
@@ -24,6 +25,18 @@ std::string training_summary(const TrainResult& result, const Path& path) {
     return text + "No estimate of accuracy: that needs a class with two images, or groups, that differ";
   }
   return text + result.estimate->text(vectors ? "vector" : "image", model.labels.size());
+}
+
+/// A line for whoever got a poor estimate on photographs, as opposed to cut-outs or small glyphs.
+std::string pretrained_advice(const TrainResult& result, const Source& source) {
+  constexpr double kPoorAccuracy = 0.8;
+  constexpr int kLeastSide = 32;
+  constexpr size_t kSurveyed = 20;
+  if (result.model.extractor->network() == nullptr || !result.estimate || result.estimate->accuracy >= kPoorAccuracy)
+    return "";
+  const Survey survey = source.survey(kSurveyed);
+  if (survey.masked > 0 || std::min(survey.width, survey.height) < kLeastSide) return "";
+  return "\nOn varied photographs a pretrained network often does far better: see --network, and docs/pretrained.md";
 }
 
 /// Single letters, and numbers such as 1.5 and 15, differ on purpose.
@@ -44,7 +57,11 @@ Reply run_train(const Invocation& invocation) {
   const Context& context = invocation.context();
   const bool detector = invocation.has("--detector");
   if (invocation.has("--boxes") && !detector) refuse("--boxes needs --detector");
-  TrainOptions options{.recipe = invocation.recipe(detector), .seed = invocation.seed()};
+  if (invocation.has("--network") && detector) refuse("a detector learns its own layers, so it takes no --network");
+  std::optional<ChosenNetwork> pretrained;
+  if (invocation.has("--network")) pretrained.emplace(invocation);
+  TrainOptions options{.recipe = pretrained ? pretrained->recipe : invocation.recipe(detector),
+                       .seed = invocation.seed()};
   const Destination output = invocation.destination();
   if (!output) refuse("--output needs the name of a file");
   const auto [source, boxes] = open_scenes(context, invocation.source_options(),
@@ -57,9 +74,10 @@ Reply run_train(const Invocation& invocation) {
     note_similar_labels(context, result.model.labels);
     return {result.summary(), result.measures()};
   }
+  if (pretrained) options.extractor = pretrained->extractor_for(context, *source);
   const TrainResult result = train_to_file(context, source, options, output);
   note_similar_labels(context, result.model.labels);
-  return {training_summary(result, output.path), result.measures()};
+  return {training_summary(result, output.path) + pretrained_advice(result, *source), result.measures()};
 }
 
 const Registration kTrain(
@@ -70,6 +88,7 @@ const Registration kTrain(
      .takes_settings = true,
      .options =
          {{"--output", "MODEL", "The model file to write", true},
+          {"--network", "FILE", "A pretrained network in ONNX, in place of layers that are learned"},
           {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
           {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
           {"--boxes", "PATH",

@@ -13,7 +13,7 @@
 
 namespace hfm {
 
-/// Turns the items of a source into features, layer by layer. Layer 0 is its input. Any thread may use it.
+/// Turns the items of a source into features, layer by layer. Layer 0 is what it reads. Any thread may use it.
 class Extractor {
  public:
   using RowSink = std::function<void(Range rows, const uint8_t* values)>;
@@ -23,7 +23,7 @@ class Extractor {
   Extractor& operator=(const Extractor&) = delete;
   virtual ~Extractor() = default;
 
-  /// Its name in a model file: "hfm" or "vectors".
+  /// Its name in a model file: "hfm", "vectors" or "pretrained".
   virtual std::string_view kind() const = 0;
   /// The number of the last layer.
   virtual int depth() const = 0;

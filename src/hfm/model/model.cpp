@@ -7,6 +7,7 @@
 #include "hfm/base/text.h"
 #include "hfm/base/version.h"
 #include "hfm/data/labels.h"
+#include "hfm/extractors/pretrained_extractor.h"
 
 namespace hfm {
 namespace {
@@ -60,13 +61,18 @@ std::vector<std::string> labels_in(const Bundle& bundle, const nlohmann::ordered
   return labels;
 }
 
-SharedExtractor extractor_in(const Bundle& bundle, const std::string& kind, const Recipe& recipe) {
+SharedExtractor extractor_in(Bundle& bundle, const std::string& kind, const Recipe& recipe,
+                             const SharedRuntime& runtime) {
+  if (kind == "pretrained") {
+    return pretrained_extractor(std::make_shared<PretrainedNetwork>(take_members(bundle, "pretrained/"), runtime),
+                                recipe.input);
+  }
   if (kind == "vectors") return load_vector_extractor(bundle);
   if (kind != "hfm") refuse("its extractor is of the unknown kind '{}'", kind);
   return hfm_extractor(recipe.input, Network::load(bundle, recipe.input.shape(), recipe.layers));
 }
 
-Model model_in(Bundle bundle, bool with_head) {
+Model model_in(Bundle bundle, bool with_head, const SharedRuntime& runtime) {
   if (!bundle.texts.contains(kDescription)) refuse("it holds no {}", kDescription);
   const auto description = nlohmann::ordered_json::parse(bundle.texts[kDescription]);
   if (const int format = description.at("version"); format < 1 || format > Model::kFormatVersion) {
@@ -77,7 +83,7 @@ Model model_in(Bundle bundle, bool with_head) {
               .labels = labels_in(bundle, description),
               .detector = take_members(bundle, "detector/")};
   if (description.contains("threshold")) model.threshold = description["threshold"].get<double>();
-  model.extractor = extractor_in(bundle, description.value("extractor", "hfm"), model.recipe);
+  model.extractor = extractor_in(bundle, description.value("extractor", "hfm"), model.recipe, runtime);
   if (with_head) model.head = make_head(take_members(bundle, "head/"), model.recipe.head.kind, model.head_space());
   return model;
 }
@@ -85,7 +91,10 @@ Model model_in(Bundle bundle, bool with_head) {
 }  // namespace
 
 const Network& Model::network() const {
-  if (extractor->network() == nullptr) refuse("the model has no layers of its own: it reads {}", extractor->kind());
+  if (extractor->network() == nullptr) {
+    refuse("the model has no layers of its own: it {}",
+           extractor->vector_input() != nullptr ? "reads vectors" : "holds a pretrained network");
+  }
   return *extractor->network();
 }
 
@@ -128,12 +137,12 @@ std::string model_bytes(const Model& model) {
   return bytes;
 }
 
-Model load_model(const ByteRange& bytes, const std::string& name, bool with_head) {
+Model load_model(const ByteRange& bytes, const std::string& name, bool with_head, const SharedRuntime& runtime) {
   constexpr uint64_t kRoomForTexts = 1 << 28;
   Bundle bundle =
       naming(name, [&] { return read_bundle(bytes, Model::kMostBytes + kRoomForTexts, with_head ? "" : "head/"); });
   try {
-    return model_in(std::move(bundle), with_head);
+    return model_in(std::move(bundle), with_head, runtime);
   } catch (const InputError& error) {
     refuse("{} is not a usable model: {}", name, error.what());
   } catch (const nlohmann::json::exception& error) {

@@ -13,6 +13,8 @@
 
 namespace hfm {
 
+class NetworkRuntime;
+
 /// What training makes, and a `.hfm` file holds.
 struct Model {
   static constexpr int kFormatVersion = 2;
@@ -44,8 +46,9 @@ struct Model {
 void save_model(const ByteSink& sink, const Model& model);
 std::string model_bytes(const Model& model);
 /// Refuses bytes that are damaged, past a limit or from a later format. `name` stands in messages. The head, which may
-/// be large, can be left out.
-Model load_model(const ByteRange& bytes, const std::string& name, bool with_head = true);
+/// be large, can be left out. A pretrained network gives features only if there is a `runtime`.
+Model load_model(const ByteRange& bytes, const std::string& name, bool with_head = true,
+                 const std::shared_ptr<const NetworkRuntime>& runtime = nullptr);
 inline Model model_from_bytes(std::string_view bytes) { return load_model(ByteRange::of(bytes), "the data"); }
 
 }  // namespace hfm

@@ -64,6 +64,7 @@ void FeatureFolder::write_manifest() const {
                                   {"layer", layer},
                                   {"model", model},
                                   {"source", source}};
+  if (!precision.empty()) manifest["precision"] = precision;
   for (const File& file : files) manifest["files"].push_back({{"name", file.name}, {"rows", file.rows}});
   write_file(path / kManifest, manifest.dump(2) + "\n");
 }

@@ -25,6 +25,7 @@ struct FeatureFolder {
   Encoding encoding = Encoding::activity;
   int layer = 0;
   std::string model, source;  ///< Their fingerprints.
+  std::string precision;      ///< In which a pretrained network computed them; otherwise empty. It is only written.
   std::vector<File> files;
 
   /// Whether `extract` began to write there, finished or not.

@@ -32,20 +32,23 @@ class AnndExperiment : public ImageExperiment {
  public:
   void declare(Settings& settings) override {
     ImageExperiment::declare(settings);
+    declare_network(settings);
     settings.section("annd", settings_).section("toy", toy_);
   }
 
   void prepare(Inputs& inputs) override {
     is_toy_ = read_toy(*this, inputs, toy_);
+    open_network(inputs);
     // As with `hfm annd`, there is no network unless the job asks for one.
-    const bool has_network = was_given("preset") || was_given("layer") || was_given("network.");
+    const bool has_network =
+        was_given("preset") || was_given("layer") || was_given("network.") || inputs.has("network");
     const bool divides = was_given("split.kind") || was_given("split.validation");
     const bool needs_images = has_network || inputs.has("train") || inputs.has("test_clutter") || was_given("split.") ||
                               was_given("test_views.") || was_given("input.");
     if (is_toy_ && needs_images)
       refuse("{}: a toy set has no images to split, distort or pass through layers", inputs.job_name());
-    if (!has_network || recipe.head.layer == 0) recipe.layers.clear();
-    if (recipe.layers.empty() && was_given("views.count")) {
+    if (!has_network || has_pretrained() || recipe.head.layer == 0) recipe.layers.clear();
+    if (recipe.layers.empty() && !has_pretrained() && was_given("views.count")) {
       refuse("{}: ANND is measured on the test part, so its views are set in [test_views], not [views]",
              inputs.job_name());
     }
@@ -93,9 +96,21 @@ class AnndExperiment : public ImageExperiment {
     return outcome;
   }
 
+  CellResult measure_parts(const CellContext& cell, const Parts& divided,
+                           const std::function<Points(const SharedSource&)>& points_of) const {
+    CellResult outcome = measure(cell, points_of(divided.test));
+    if (!divided.validation) return outcome;
+    for (const auto& [name, value] : measure(cell, points_of(divided.validation)).measures) {
+      if (name == "annd") outcome.measures.emplace_back("validation_annd", value);
+    }
+    return outcome;
+  }
+
   CellResult measure_images(const CellContext& cell) const {
-    const Parts divided = parts(cell);
-    if (recipe.layers.empty() && divided.test->vectors() != nullptr) return measure(cell, Points(divided.test));
+    const Parts divided = parts(cell, false);
+    if (recipe.layers.empty() && divided.test->vectors() != nullptr) {
+      return measure_parts(cell, divided, [](const SharedSource& part) { return Points(part); });
+    }
     Model model{.recipe = recipe};
     if (!recipe.layers.empty()) {
       model = train(cell.context, divided.train, train_options(cell)).model;
@@ -106,15 +121,10 @@ class AnndExperiment : public ImageExperiment {
     }
     const InputSettings& input = model.recipe.input;
     if (recipe.layers.empty()) model.extractor = hfm_extractor(input, Network(input.shape()));
-    const auto measure_part = [&](const SharedSource& part) {
-      const int layer = std::min(model.head_layer(), model.extractor->depth());
-      return measure(cell, Points(test_views(cell, part, input), model.extractor, layer));
-    };
-    CellResult outcome = measure_part(divided.test);
-    for (const auto& [name, value] :
-         divided.validation ? measure_part(divided.validation).measures : CellResult().measures) {
-      if (name == "annd") outcome.measures.emplace_back("validation_annd", value);
-    }
+    const int layer = std::min(model.head_layer(), model.extractor->depth());
+    CellResult outcome = measure_parts(cell, divided, [&](const SharedSource& part) {
+      return Points(test_views(cell, part, input), model.extractor, layer);
+    });
     add_profiles(outcome, model.network());
     return outcome;
   }

@@ -21,11 +21,13 @@ class ClassifyExperiment : public ImageExperiment {
  public:
   void declare(Settings& settings) override {
     ImageExperiment::declare(settings);
+    declare_network(settings);
     settings.section("classify", settings_);
   }
 
   void prepare(Inputs& inputs) override {
     open_images(inputs, true);
+    open_network(inputs);
     if (!inputs.text("unknown").empty()) unknown_ = inputs.unlabelled_images("unknown");
     if (unknown_ && settings_.unknown_views > 0) {
       refuse("{}: give 'unknown' in [data] or classify.unknown_views, not both", inputs.job_name());
@@ -46,7 +48,7 @@ class ClassifyExperiment : public ImageExperiment {
     const Model model = train(cell.context, divided.train, train_options(cell)).model;
     const auto test = [&](const SharedSource& part, const SharedSource& unknown) {
       return classify(cell.context, *test_views(cell, part, model.recipe.input), model,
-                      {.unknown = unknown, .store = &cell.store});
+                      {.unknown = embedded(cell, unknown), .store = &cell.store});
     };
     const auto empty_count = size_t(settings_.unknown_views);
     const ClassifyResult result =

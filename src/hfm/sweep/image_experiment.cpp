@@ -5,9 +5,12 @@
 #include <numeric>
 
 #include "hfm/base/digest.h"
+#include "hfm/extractors/pretrained_extractor.h"
+#include "hfm/model/embeddings.h"
 #include "hfm/model/stage.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/report/montage.h"
+#include "hfm/runtime/network_file.h"
 #include "hfm/synth/scenes.h"
 #include "hfm/synth/views.h"
 #include "hfm/train/train_network.h"
@@ -132,21 +135,73 @@ Groups ImageExperiment::groups_of(const CellContext& cell, const Source& used) c
   return {{of_item.begin(), of_item.end()}, std::ranges::max(of_item) + 1};
 }
 
-ImageExperiment::Parts ImageExperiment::parts(const CellContext& cell) const {
+ImageExperiment::Parts ImageExperiment::parts(const CellContext& cell, bool trained_on) const {
   const SharedSource used = first_images(source_, split_.per_class);
-  const auto [train, validation, test] =
+  const SplitIndices split =
       split_items(classes_of(*used).of_item, groups_of(cell, *used), split_, divides_, cell.seed, cell.fold);
+  const auto& [train, validation, test] = split;
   Parts divided{part_of(used, train), part_of(used, validation), divides_ ? part_of(used, test) : test_};
   if (!divides_ && !test_) divided.test = divided.train;
   if (!divided.test || (split_.validation > 0 && !divided.validation)) {
     refuse("{}: with groups and near copies kept together, the split leaves no {} part", source_->name(),
            divided.test ? "validation" : "test");
   }
-  return divided;
+  return pretrained_ ? embedded_parts(cell, used, split, divided, trained_on) : divided;
+}
+
+void ImageExperiment::open_network(Inputs& inputs) {
+  const std::string path = inputs.text("network");
+  if (path.empty() || !names_files("network", path)) return;
+  std::vector<Assignment> changes;
+  std::string identity = "network " + path;
+  for (const Assignment& each : assignments) {
+    if (each.key.starts_with("pretrained.")) identity += "\n" + changes.emplace_back(each).key + "=" + each.value;
+  }
+  pretrained_ = inputs.custom<PretrainedNetwork>("network", identity, [&] {
+    const SharedPretrained network = read_network(inputs.context(), path, changes);
+    return Inputs::Opened{network, network->fingerprint()};
+  });
+}
+
+SharedExtractor ImageExperiment::pretrained_for(const CellContext& cell) const {
+  return pretrained_extractor(cell.context, pretrained_, *source_, recipe.input);
+}
+
+SharedSource ImageExperiment::embedded(const CellContext& cell, const SharedSource& images) const {
+  if (!pretrained_ || !images) return images;
+  return embed_images(cell.context, images, *pretrained_for(cell), &cell.store).vectors;
+}
+
+ImageExperiment::Parts ImageExperiment::embedded_parts(const CellContext& cell, const SharedSource& used,
+                                                       const SplitIndices& split, const Parts& images,
+                                                       bool trained_on) const {
+  const SharedExtractor extractor = pretrained_for(cell);
+  const auto embed = [&](const SharedSource& some) {
+    return embed_images(cell.context, some, *extractor, &cell.store);
+  };
+  // The source is embedded whole, so that cells with other splits find it in the store.
+  std::optional<Embeddings> whole;
+  const auto part = [&](const std::vector<size_t>& places) {
+    if (!whole) whole = embed(used);
+    SharedSource vectors = whole->part(places);
+    if (!vectors) refuse("{}: no image of one part of the split could be read", used->name());
+    return vectors;
+  };
+  const auto tested = [&](const SharedSource& some, const std::vector<size_t>& places) -> SharedSource {
+    if (!some) return nullptr;
+    if (!distorts_ && some != test_) return part(places);
+    return embed(test_views(cell, some, *extractor->image_input())).vectors;
+  };
+  return {trained_on ? part(split.train) : nullptr, tested(images.validation, split.validation),
+          tested(images.test, divides_ ? split.test : split.train)};
 }
 
 TrainOptions ImageExperiment::train_options(const CellContext& cell) const {
-  return {.recipe = recipe, .seed = cell.seed, .clutter = clutter_, .estimate = false, .store = &cell.store};
+  return {.recipe = recipe,
+          .seed = cell.seed,
+          .clutter = pretrained_ ? nullptr : clutter_,
+          .estimate = false,
+          .store = &cell.store};
 }
 
 Clutter ImageExperiment::test_clutter(const InputSettings& input, uint64_t seed) const {
@@ -156,12 +211,12 @@ Clutter ImageExperiment::test_clutter(const InputSettings& input, uint64_t seed)
 
 SharedSource ImageExperiment::test_views(const CellContext& cell, const SharedSource& part,
                                          const InputSettings& input) const {
-  if (!distorts_) return part;
+  if (!distorts_ || (pretrained_ && part->vectors() != nullptr)) return part;
   return stored_views(cell, part.get(), test_views_.count > 0 ? size_t(test_views_.count) : part->size(), input);
 }
 
 SharedSource ImageExperiment::empty_views(const CellContext& cell, size_t count, const InputSettings& input) const {
-  return stored_views(cell, nullptr, count, input);
+  return stored_views(cell, nullptr, count, pretrained_ ? *pretrained_for(cell)->image_input() : input);
 }
 
 SharedSource ImageExperiment::stored_views(const CellContext& cell, const Source* part, size_t count,

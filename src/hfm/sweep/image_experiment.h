@@ -4,6 +4,7 @@
 
 #include "hfm/data/split.h"
 #include "hfm/measure/precision_recall.h"
+#include "hfm/pretrained/pretrained_network.h"
 #include "hfm/sweep/experiment.h"
 #include "hfm/synth/clutter.h"
 #include "hfm/train/train.h"
@@ -30,8 +31,17 @@ class ImageExperiment : public Experiment {
   /// As the job names them: `train` or `source`, and `test`, which is null beside a `source`.
   const SharedSource& source() const { return source_; }
   const SharedSource& test_source() const { return test_; }
-  Parts parts(const CellContext& cell) const;
+  /// Behind a pretrained network the parts are embeddings, with the test views already taken, and `train` is null
+  /// unless it is `trained_on`.
+  Parts parts(const CellContext& cell, bool trained_on = true) const;
   TrainOptions train_options(const CellContext& cell) const;
+
+  /// For kinds that take `network` in `[data]`: declares `[pretrained]`, and opens the file if one is named.
+  void declare_network(Settings& settings) { settings.section("pretrained", pretrained_settings_); }
+  void open_network(Inputs& inputs);
+  bool has_pretrained() const { return pretrained_ != nullptr; }
+  /// The images as the pretrained network embeds them, or as they are if there is none. Null stays null.
+  SharedSource embedded(const CellContext& cell, const SharedSource& images) const;
 
   /// What lies behind the test views. It is not collective.
   Clutter test_clutter(const InputSettings& input, uint64_t seed) const;
@@ -46,11 +56,16 @@ class ImageExperiment : public Experiment {
   static ViewSettings without_distortion();
   SharedSource open_clutter(Inputs& inputs, const std::string& name, const std::string& section, ViewSettings& views);
   Groups groups_of(const CellContext& cell, const Source& used) const;
+  SharedExtractor pretrained_for(const CellContext& cell) const;
+  Parts embedded_parts(const CellContext& cell, const SharedSource& used, const SplitIndices& split,
+                       const Parts& images, bool trained_on) const;
   void check_split(Inputs& inputs) const;
   SharedSource stored_views(const CellContext& cell, const Source* part, size_t count,
                             const InputSettings& input) const;
 
   SplitSettings split_;
+  PretrainedSettings pretrained_settings_;
+  SharedPretrained pretrained_;
   bool divides_ = false, distorts_ = false;
   SharedSource source_, test_, clutter_, test_clutter_;
 };

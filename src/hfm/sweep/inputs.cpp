@@ -12,6 +12,7 @@ namespace hfm {
 bool names_files(const std::string& data_key, const std::string& value) {
   constexpr std::array kWordEndings = {"_pattern", "_column", "_columns", "max_unreadable", "toy"};
   if (data_key.ends_with("clutter") && (value == "none" || value == "synthetic")) return false;
+  if (data_key == "network" && value == "hfm") return false;
   return std::ranges::none_of(kWordEndings, [&](const char* ending) { return data_key.ends_with(ending); });
 }
 

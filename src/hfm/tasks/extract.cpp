@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "hfm/extractors/extract.h"
+#include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/files/background_writer.h"
 #include "hfm/tables/csv.h"
 
@@ -85,8 +86,11 @@ ExtractResult extract(const Context& context, const Source& source, const Model&
                        .layer = layer,
                        .model = model.fingerprint(),
                        .source = source.fingerprint()};
-  const Provenance provenance{"extract",
-                              {{"model", folder.model}, {"images", folder.source}, {"layer", std::to_string(layer)}}};
+  Provenance provenance{"extract",
+                        {{"model", folder.model}, {"images", folder.source}, {"layer", std::to_string(layer)}}};
+  if (const PretrainedNetwork* network = pretrained_in(extractor)) {
+    provenance.facts["precision"] = folder.precision = network->precision();
+  }
   const FolderOutput output(context, options.output, provenance,
                             {FeatureFolder::kManifest, FeatureFolder::kIndex, "features-*.npy"});
 

@@ -31,7 +31,9 @@ auto fit_and_write(const Context& context, const Destination& destination, Prove
 
 TrainResult train_to_file(const Context& context, const SharedSource& source, TrainOptions options,
                           const Destination& destination) {
-  return fit_and_write(context, destination, training_provenance("train", *source, options), options,
+  Provenance provenance = training_provenance("train", *source, options);
+  if (options.extractor) provenance.facts["network"] = options.extractor->fingerprint(0);
+  return fit_and_write(context, destination, std::move(provenance), options,
                        [&] { return train(context, source, options); });
 }
 

@@ -12,6 +12,7 @@
 #include "hfm/train/diagnosis.h"
 #include "hfm/train/train_images.h"
 #include "hfm/train/train_network.h"
+#include "hfm/train/train_pretrained.h"
 #include "hfm/train/train_trial.h"
 #include "hfm/train/train_vectors.h"
 #include "hfm/train/view_examples.h"
@@ -192,6 +193,9 @@ nlohmann::ordered_json TrainResult::measures() const {
 
 TrainResult train(const Context& context, const SharedSource& source, const TrainOptions& options) {
   return run_in(context, [&] {
+    if (options.extractor) {
+      return train_on_embeddings(context, source, training_classes(context, *source, options.recipe), options);
+    }
     if (source->vectors() == nullptr) return train_classifier(context, source, options);
     return train_on_vectors(context, *source, training_classes(context, *source, options.recipe), options);
   });

@@ -21,6 +21,8 @@ struct TrainOptions {
   bool estimate = true;
   Store* store = nullptr;  ///< Optional: shares the stages with other calls. Null on all ranks or on none.
   SideOutputs side;
+  /// Optional: a pretrained network's, in place of an HFM that is learned.
+  SharedExtractor extractor;
 };
 
 struct TrainResult {
