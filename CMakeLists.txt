@@ -5,6 +5,7 @@ project(hfm VERSION 0.3.0 LANGUAGES C CXX
 option(HFM_TESTS "Build the tests" ON)
 option(HFM_WERROR "Treat warnings as errors" OFF)
 option(HFM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(HFM_PYTHON_MODULE "Build the Python package's module" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -26,6 +27,10 @@ if(HFM_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# The libraries also go into the Python module, and perhaps into other shared objects.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
+
 # The kernels' portable instruction set is 128 bits wide.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(HFM_KERNEL_OPTIONS -mssse3)
@@ -35,6 +40,9 @@ include(cmake/core-dependencies.cmake)
 include(cmake/files-dependencies.cmake)
 include(cmake/mpi-dependencies.cmake)
 add_subdirectory(src)
+if(HFM_PYTHON_MODULE)
+  add_subdirectory(src/hfm/python)
+endif()
 include(cmake/install.cmake)
 if(HFM_TESTS)
   enable_testing()

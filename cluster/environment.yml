@@ -10,6 +10,7 @@ dependencies:
   - openmpi
   - armadillo
   - openblas=*=*openmp*
+  - libgfortran
   - libboost-devel
   - libhwy
   - cli11

@@ -6,13 +6,16 @@ build_packages=(g++ cmake ninja-build pkg-config libopenmpi-dev openmpi-bin liba
   libopencv-imgproc-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libdeflate-dev zlib1g-dev libutf8proc-dev libgtest-dev
   libgmock-dev libarchive-dev libpugixml-dev libyaml-cpp-dev libgif-dev)
 # shellcheck disable=SC2034
-test_packages=(python3-pytest python3-pytest-xdist python3-numpy python3-pil python3-onnx python3-pip git file)
+python_packages=(python3-dev python3-venv)
+# shellcheck disable=SC2034
+test_packages=("${python_packages[@]}" python3-pytest python3-pytest-xdist python3-pil python3-pip git file)
 # The tests that need these are skipped without them.
 # shellcheck disable=SC2034
 optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core mpich
   libopenblas0-serial dpkg-dev libpangocairo-1.0-0 fonts-dejavu-core)
 
 export HFM_PYTHON=/usr/bin/python3
+cmake_options=()
 
 # Fails if some of the packages are missing and cannot be installed.
 install_debian_packages() {
@@ -62,11 +65,18 @@ install_pretrained() {
   rm -r build/wheels
 }
 
+# Gives the tests a Python with tests/requirements.txt, inside the checkout, and names it in HFM_PYTHON.
+get_test_python() {
+  [[ -x build/test-python/bin/pip ]] || "$HFM_PYTHON" -m venv --system-site-packages build/test-python
+  HFM_PYTHON=$PWD/build/test-python/bin/python
+  "$HFM_PYTHON" -m pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+}
+
 # Builds these targets in build/. Each folder is compiled as one unit, which takes a third of the time.
 build() {
-  local options=()
+  local options=("${cmake_options[@]}")
   if [[ ! -f build/CMakeCache.txt ]]; then
-    options=(-DCMAKE_UNITY_BUILD=ON)
+    options+=(-DCMAKE_UNITY_BUILD=ON)
     if command -v ninja >/dev/null; then options+=(-G Ninja); fi
   fi
   if ! cmake -B build "${options[@]}" --log-level=WARNING >&2; then
@@ -78,8 +88,9 @@ build() {
   cmake --build build --parallel "$(nproc)" --target "$@" >&2
 }
 
-# Runs every test on the build in this folder.
+# Runs the tests of the library, and those in the further folders, on the build in the first.
 run_tests() {
   ctest --test-dir "$1" --output-on-failure --parallel "$(nproc)"
-  HFM_PROGRAM=$1/bin/hfm "$HFM_PYTHON" -m pytest tests/commands -q -rs --numprocesses 2 --dist loadfile --durations 10
+  HFM_PROGRAM=$1/bin/hfm PYTHONPATH=$PWD/build/python \
+    "$HFM_PYTHON" -m pytest "${@:2}" -q -rs --numprocesses 2 --dist loadfile --durations 10
 }

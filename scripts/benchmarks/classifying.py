@@ -30,6 +30,18 @@ def labelled_pixels(path: str | Path) -> tuple[NDArray[np.uint8], list[str]]:
     return np.array(pixels), labels
 
 
+def small_cnn(classes: int) -> Any:
+    import torch
+
+    network, below = torch.nn.Sequential(), 1
+    for planes, stride in [(16, 2), (32, 2), (64, 1), (64, 2), (128, 2)]:
+        convolution = torch.nn.Conv2d(below, planes, kernel_size=3, stride=stride, padding=1, bias=False)
+        network.extend([convolution, torch.nn.BatchNorm2d(planes), torch.nn.ReLU()])
+        below = planes
+    network.extend([torch.nn.Flatten(), torch.nn.Dropout(0.2), torch.nn.Linear(below * 4 * 4, classes)])
+    return network.to(memory_format=torch.channels_last)
+
+
 def torch_cnn(views: str, test: str, saved: str, search_seconds: str) -> dict[str, Any]:
     """Five 3×3 convolutions, eight epochs of AdamW. Its own clock times only the descent."""
     import torch
@@ -40,13 +52,7 @@ def torch_cnn(views: str, test: str, saved: str, search_seconds: str) -> dict[st
     images, unseen = (torch.from_numpy(pixels).unsqueeze(1) / 255 - 0.5 for pixels in (train_pixels, test_pixels))
     classes, truth = (torch.tensor([names.index(each) for each in labels]) for labels in (train_labels, test_labels))
 
-    network, below = torch.nn.Sequential(), 1
-    for planes, stride in [(16, 2), (32, 2), (64, 1), (64, 2), (128, 2)]:
-        convolution = torch.nn.Conv2d(below, planes, kernel_size=3, stride=stride, padding=1, bias=False)
-        network.extend([convolution, torch.nn.BatchNorm2d(planes), torch.nn.ReLU()])
-        below = planes
-    network.extend([torch.nn.Flatten(), torch.nn.Dropout(0.2), torch.nn.Linear(below * 4 * 4, len(names))])
-    network.to(memory_format=torch.channels_last)
+    network = small_cnn(len(names))
 
     epochs, batch = 8, 64
     descent = torch.optim.AdamW(network.parameters(), weight_decay=0.05)

@@ -43,5 +43,5 @@ def run(bench: Bench) -> None:
         ours, theirs = (
             min((extract(reader, source) for _ in range(2)), key=lambda r: r.seconds) for reader in ("own", "library")
         )
-        bench.compare(name, ours.seconds, theirs.seconds, library)
+        bench.compare(name, ours.seconds, theirs.seconds, library, 1.5)
         bench.figure(f"  memory with {library}, against {ours.megabytes:.0f} MB", theirs.megabytes, "MB")

@@ -64,6 +64,10 @@ InputSettings pixels_as_stored(const Context& context, const SharedSource& sourc
   return input;
 }
 
+Points points_as_stored(const Context& context, const SharedSource& source) {
+  return source->vectors() != nullptr ? Points(source) : pixel_points(source, pixels_as_stored(context, source));
+}
+
 Points pixel_points(SharedSource source, const InputSettings& input) {
   return {std::move(source), hfm_extractor(input, Network(input.shape())), 0};
 }

@@ -47,6 +47,9 @@ class Points {
 /// 64×64. Collective.
 InputSettings pixels_as_stored(const Context& context, const SharedSource& source);
 
+/// A source as it is: its vectors, or its pixels as stored. Collective.
+Points points_as_stored(const Context& context, const SharedSource& source);
+
 /// The pixels of images that are read with `input`.
 Points pixel_points(SharedSource source, const InputSettings& input);
 

@@ -45,11 +45,6 @@ ShownSource with_named_pictures(const Invocation& invocation, const SharedSource
           }};
 }
 
-ShownSource with_own_pictures(const SharedSource& source, const InputSettings& input) {
-  if (!source || source->vectors() != nullptr) return {source};
-  return {source, [=](const std::vector<size_t>& items) { return read_pictures(*source, items, input); }};
-}
-
 std::string findings_text(const Source& source, const SharedSource& against, const AuditResult& result) {
   constexpr size_t kNamed = 5;
   const bool images = source.vectors() == nullptr;

@@ -214,6 +214,8 @@ Division thread_division() {
   return this_thread.context != nullptr ? this_thread.context->division : Division::automatic;
 }
 
+void release_idle_threads() { omp_pause_resource_all(omp_pause_soft); }
+
 void require_memory(double bytes, std::string_view work, std::string_view remedy) {
   MemoryLimit limit = this_thread.context != nullptr ? this_thread.context->memory : MemoryLimit();
   if (limit.bytes == 0) limit.bytes = double(::sysconf(_SC_PHYS_PAGES)) * double(::sysconf(_SC_PAGESIZE));

@@ -35,6 +35,9 @@ int thread_count();
 int thread_index();
 Division thread_division();
 
+/// Ends the OpenMP threads that wait for this thread's next call. That call starts them again.
+void release_idle_threads();
+
 /// Refuses work that cannot fit in the call's memory. `remedy` names the setting to change.
 void require_memory(double bytes, std::string_view work, std::string_view remedy);
 

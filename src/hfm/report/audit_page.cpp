@@ -4,6 +4,7 @@
 #include <set>
 
 #include "hfm/report/page.h"
+#include "hfm/report/pictures.h"
 
 namespace hfm {
 namespace {
@@ -149,6 +150,11 @@ void add_audit_method(Page& page, const AuditResult& result, bool images) {
 }
 
 }  // namespace
+
+ShownSource with_own_pictures(const SharedSource& source, const InputSettings& input) {
+  if (!source || source->vectors() != nullptr) return {source};
+  return {source, [=](const std::vector<size_t>& items) { return read_pictures(*source, items, input); }};
+}
 
 std::string audit_page(const AuditResult& result, const ShownSource& audited, const ShownSource& against) {
   const bool images = audited.source->vectors() == nullptr;

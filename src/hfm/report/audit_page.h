@@ -14,6 +14,9 @@ struct ShownSource {
   std::function<std::map<size_t, Image>(const std::vector<size_t>& items)> pictures;
 };
 
+/// With its own images, if it holds any. `source` may be null.
+ShownSource with_own_pictures(const SharedSource& source, const InputSettings& input);
+
 /// The findings of an audit as one HTML page. `against` has no source if the audit had none.
 std::string audit_page(const AuditResult& result, const ShownSource& audited, const ShownSource& against);
 

@@ -22,10 +22,7 @@ Points open_points(const Context& context, const SourceOptions& options) {
   const Path path = options.paths.size() == 1 ? options.paths[0] : "";
   bool is_array = false;
   context.group.together([&] { is_array = is_array_file(path); });
-  if (!is_array) {
-    const SharedSource source = open_source(context, options);
-    return source->vectors() != nullptr ? Points(source) : pixel_points(source, pixels_as_stored(context, source));
-  }
+  if (!is_array) return points_as_stored(context, open_source(context, options));
   // An array's header gives the size of its images. A survey would unpack all of a gzip file while other ranks wait.
   const ArrayReader array = open_array_everywhere(context, path);
   if (const auto input = images_in_array(array.layout())) return pixel_points(open_source(context, options), *input);

@@ -1,0 +1,105 @@
+#include <nlohmann/json.hpp>
+
+#include "hfm/extractors/extract.h"
+#include "hfm/files/files.h"
+#include "hfm/model/predict.h"
+#include "hfm/python/binding.h"
+#include "hfm/train/train.h"
+
+namespace hfm::python {
+namespace {
+
+void make_python_recipe(Recipe* recipe, const std::string& preset, const TextPairs& settings, bool detector) {
+  std::vector<Assignment> changes;
+  for (const auto& [key, value] : settings) changes.push_back({key, value});
+  new (recipe) Recipe(make_recipe(preset, changes, detector));
+}
+
+void load_python_model(Model* model, const nb::bytes& data, nb::handle name) {
+  const ByteRange bytes = ByteRange::of({data.c_str(), data.size()});
+  const std::string shown = native_text(name);
+  new (model) Model(call(1, [&](const Context&) { return load_model(bytes, shown); }));
+}
+
+nb::bytes python_model_bytes(const Model& model) {
+  return python_bytes(call(1, [&](const Context&) { return model_bytes(model); }));
+}
+
+nb::tuple train_model(const SourceHandle& source, const Recipe& recipe, const SourceHandle* clutter, uint64_t seed,
+                      int threads) {
+  const TrainOptions options{.recipe = recipe, .seed = seed, .clutter = clutter != nullptr ? clutter->source : nullptr};
+  TrainResult result = call(threads, [&](const Context& context) {
+    if (recipe.head.kind != HeadKind::none) refuse_parts_as_classes(*source.source);
+    return train(context, source.source, options);
+  });
+  const nb::object measures = python_json(result.measures());
+  return nb::make_tuple(std::move(result.model), measures);
+}
+
+nb::object extract(const Model& model, const SourceHandle& source, std::optional<int> layer, int threads) {
+  const Extractor& extractor = *model.extractor;
+  const int chosen = layer.value_or(extractor.depth());
+  const size_t length = extractor.shape(chosen).cells();
+  Buffer<float> values = call(threads, [&](const Context& context) {
+    const Features features = extract_features(context, *source.source, extractor, chosen).features;
+    Buffer<float> all(features.rows * length);
+    parallel_for(features.rows, [&](size_t row) { features.values(row, &all[row * length]); });
+    return all;
+  });
+  return numpy_array(std::move(values), {source.source->size(), length});
+}
+
+nb::object predicted_labels(const Model& model, const SourceHandle& source, int threads) {
+  return numpy_array(call(threads, [&](const Context& context) {
+    std::vector<int> labels(source.source->size());
+    predict(context, *source.source, model, {}, [&](size_t item, const auto& answer) { labels[item] = answer.label; });
+    return labels;
+  }));
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Recipe>(module, "Recipe").def("__init__", make_python_recipe);
+  nb::class_<Model>(module, "Model")
+      .def("__init__", load_python_model)
+      .def("to_bytes", python_model_bytes)
+      .def("__getstate__", python_model_bytes)
+      .def("__setstate__",
+           [](Model* model, const nb::bytes& data) { load_python_model(model, data, nb::str("the pickle")); })
+      .def("seed", [](const Model& model) { return model.seed; })
+      .def("labels", [](const Model& model) { return python_texts(model.labels); })
+      .def("settings",
+           [](const Model& model) { return python_json(nlohmann::ordered_json::parse(model.recipe.json())); })
+      .def("is_detector", &Model::is_detector)
+      .def("has_head", [](const Model& model) { return model.head != nullptr; })
+      .def(
+          "shape",
+          [](const Model& model, std::optional<int> layer) {
+            const Shape shape = model.extractor->shape(layer.value_or(model.extractor->depth()));
+            return std::vector{shape.planes, shape.height, shape.width};
+          },
+          "layer"_a.none())
+      .def("vector_length",
+           [](const Model& model) {
+             const VectorFormat* format = model.extractor->vector_input();
+             return format != nullptr ? std::optional(format->shape.cells()) : std::nullopt;
+           })
+      .def("vector_columns", [](const Model& model) {
+        const VectorFormat* format = model.extractor->vector_input();
+        return format != nullptr ? python_texts(format->columns) : nb::list();
+      });
+  module.def("write_file", [](nb::handle path, const nb::bytes& data) {
+    write_file(native_text(path), {data.c_str(), data.size()});
+  });
+  module.def("train", train_model, "source"_a, "recipe"_a, "clutter"_a.none(), "seed"_a, "threads"_a);
+  module.def("vector_model", [](const SourceHandle& source, uint64_t seed) {
+    return Model{
+        .recipe = {.head = {.kind = HeadKind::none}}, .seed = seed, .extractor = vector_extractor(*source.source)};
+  });
+  module.def("extract", extract, "model"_a, "source"_a, "layer"_a.none(), "threads"_a);
+  module.def("predict", predicted_labels);
+}
+
+}  // namespace hfm::python

@@ -1,0 +1,114 @@
+"""Learns classes from a few examples of each."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+
+from hfm import _native
+from hfm._estimator import Estimator, seed_of
+from hfm._labels import labelled
+from hfm._source import Data, Source, any_source
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """Classifies images or vectors, as ``hfm train`` and ``hfm classify`` do.
+
+    Parameters
+    ----------
+    preset : str, default="default"
+        The settings to start from, as the command's ``--preset``.
+    settings : dict, optional
+        Changes to them, such as ``{"views.rotate": 30}``. ``hfm config`` lists them all.
+    random_state : int, RandomState or None, default=1
+        The seed of all random choices, as the command's ``--seed``.
+    n_jobs : int, optional
+        The number of threads. By default OpenMP's, which threadpoolctl and joblib limit.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    settings_ : dict
+        Every setting, with those that were chosen from the data filled in.
+    measures_ : dict
+        What ``hfm train --json`` prints, such as ``estimated_accuracy``, ``estimate_low`` and ``estimate_high``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> digits = load_digits()
+    >>> model = Classifier().fit(digits.images[:300], digits.target[:300])
+    >>> model.predict(digits.images[300:303])
+    array([7, 3, 5])
+    """
+
+    def fit(
+        self, X: Data, y: ArrayLike | None = None, groups: ArrayLike | None = None, clutter: Data = None
+    ) -> "Classifier":
+        """Learn from examples.
+
+        Parameters
+        ----------
+        X : images or vectors
+            An array or CPU tensor of N×H×W, N×H×W×C or N×C×H×W numbers; a list of arrays, Pillow images or paths, of
+            any sizes; N×D vectors, as an array or DataFrame; or a `Source` or its path. Arrays are not copied.
+        y : array-like of shape (n_samples,), optional
+            The labels. A path or a `Source` may bring its own.
+        groups : array-like of shape (n_samples,), optional
+            Items of one group, such as the frames of one film, are held out together in the estimate.
+        clutter : images, optional
+            Photographs to lay cut-outs over, as the command's ``--clutter``.
+
+        Returns
+        -------
+        self
+        """
+        source = self._source(X, fitting=True)
+        if y is None and not any(source.labels()):
+            raise _native.InputError("Classifier requires y to be passed, but the target y is None")
+        source, classes = labelled(source, y, groups)
+        photographs = None if clutter is None else any_source(clutter, self._threads())
+        model, measures = _native.train(
+            source, self._recipe(), photographs, seed_of(self.random_state), self._threads()
+        )
+        self._keep_measures(measures)
+        return self._adopt(model, classes)
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """Give each item its likeliest label.
+
+        Parameters
+        ----------
+        X : images or vectors
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        found = _native.predict(self._model(), self._source(X, fitting=False), self._threads())
+        return self.classes_[self._places[found]]
+
+    def score(self, X: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
+        """Measure the accuracy.
+
+        Parameters
+        ----------
+        X : images or vectors
+        y : array-like of shape (n_samples,), optional
+            The true labels. A path or a `Source` may bring its own.
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        float
+        """
+        if y is not None:
+            return float(super().score(X, y, sample_weight))
+        source = X if isinstance(X, Source) else Source(X)
+        if not all(source.labels):
+            raise _native.InputError(f"{source} has items without a label; pass y")
+        answers = np.array(self._classes.names)[np.searchsorted(self.classes_, self.predict(source))]
+        return float(accuracy_score(source.labels, answers, sample_weight=sample_weight))

@@ -1,0 +1,99 @@
+"""The network's features, for any other estimator."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from hfm import _native
+from hfm._estimator import Estimator, RandomState, seed_of
+from hfm._source import Data
+
+
+class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Learns the layers of an HFM from images, without labels, and gives their activities as N×D vectors.
+
+    Vectors pass through as they are.
+
+    Parameters
+    ----------
+    preset : str, default="default"
+        The settings to start from, as the command's ``--preset``.
+    settings : dict, optional
+        Changes to them, such as ``{"layer2.planes": 64}``. ``hfm config`` lists them all.
+    layer : int, optional
+        The layer to give, where 0 is the pixels. By default the last.
+    random_state : int, RandomState or None, default=1
+        The seed of all random choices, as the command's ``--seed``.
+    n_jobs : int, optional
+        The number of threads. By default OpenMP's, which threadpoolctl and joblib limit.
+
+    Attributes
+    ----------
+    settings_ : dict
+        Every setting, with those that were chosen from the data filled in.
+    shape_ : tuple of int
+        The planes, height and width that each vector holds.
+    """
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        settings: Mapping[str, Any] | None = None,
+        layer: int | None = None,
+        random_state: RandomState = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(preset, settings=settings, random_state=random_state, n_jobs=n_jobs)
+        self.layer = layer
+
+    def fit(self, X: Data, y: ArrayLike | None = None) -> "Features":
+        """Learn the layers.
+
+        Parameters
+        ----------
+        X : images or vectors
+            See `Classifier.fit`.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        source = self._source(X, fitting=True)
+        recipe, seed = self._recipe(("head.kind", "none")), seed_of(self.random_state)
+        if source.holds_vectors():
+            return self._adopt(_native.vector_model(source, seed))
+        model, measures = _native.train(source, recipe, None, seed, self._threads())
+        self._keep_measures(measures)
+        return self._adopt(model)
+
+    def transform(self, X: Data) -> NDArray[np.float32]:
+        """Compute the features.
+
+        Parameters
+        ----------
+        X : images or vectors
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features), float32
+        """
+        return _native.extract(self._model(), self._source(X, fitting=False), self.layer, self._threads())
+
+    @property
+    def shape_(self) -> tuple[int, ...]:
+        return tuple(self._model().shape(self.layer))
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(np.prod(self.shape_))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
