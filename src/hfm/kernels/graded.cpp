@@ -93,7 +93,8 @@ HWY_NOINLINE HWY_FLATTEN void respond(const InterleavedFilters& filters, size_t 
   words += first % kBlock;
   Int32s sums[kPositions * kVectors];  // NOLINT(*-avoid-c-arrays)
   unrolled<kPositions * kVectors>([&](size_t i) { sums[i] = hn::Zero(Int32Tag()); });
-  const uint8_t* row_end = patches + row_words * sizeof(int32_t);
+  const uint8_t* ends_row = filters.ends_row.data();
+  const auto rest_of_row = std::ptrdiff_t(row_bytes - row_words * sizeof(int32_t));
   const int32_t* const end = words + row_words * size_t(filters.shape.height) * kBlock;
   do {
     Int32s weights[kVectors];  // NOLINT(*-avoid-c-arrays)
@@ -108,10 +109,7 @@ HWY_NOINLINE HWY_FLATTEN void respond(const InterleavedFilters& filters, size_t 
       });
     });
     patches += sizeof(int32_t);
-    if (patches == row_end) {
-      row_end += row_bytes;
-      patches = row_end - row_words * sizeof(int32_t);
-    }
+    patches += *ends_row++ * rest_of_row;  // A branch here would make GCC keep the sums in memory.
   } while ((words += kBlock) != end);
   unrolled<kPositions * kVectors>([&](size_t i) { sums[i] = settled(sums[i]); });
 

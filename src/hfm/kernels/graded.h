@@ -25,6 +25,7 @@ struct InterleavedFilters {
   size_t count, padded_count;
   size_t row_words;               ///< Of four weights, for one row of a profile.
   Buffer<int32_t> words;          ///< Block by block, then word by word, then profile by profile.
+  std::vector<uint8_t> ends_row;  ///< For each word of a profile, 1 if it is the last of its row.
   Buffer<float> scales, offsets;  ///< A response is its sum × scale ÷ the patch's norm + offset.
   float input_step;               ///< The value of an input integer of 1.
 };

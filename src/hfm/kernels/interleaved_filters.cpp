@@ -19,6 +19,7 @@ InterleavedFilters::InterleavedFilters(Shape profile_shape, std::span<float> wei
     refuse("profiles of {}×{}×{} cells are too large", shape.planes, shape.height, shape.width);
   }
   const size_t profile_words = row_words * size_t(shape.height);
+  for (size_t word = 1; word <= profile_words; ++word) ends_row.push_back(word % row_words == 0 ? 1 : 0);
   words.resize(padded_count * profile_words);
   scales.resize(padded_count);
   offsets.resize(padded_count);
