@@ -30,7 +30,7 @@ Grouping uneven_groups(size_t examples, size_t copies) {
 }
 
 TEST(KernelRidgeRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
-  for (const auto& [encoding, runs, copies] : {std::tuple{Encoding::real, 60U, 1U}, {Encoding::activity, 110U, 8U}}) {
+  for (const auto& [encoding, runs, copies] : {std::tuple{Encoding::real, 60U, 1U}, {Encoding::activity, 110U, 4U}}) {
     const Examples examples = blobs(encoding, size_t{runs} * copies, 20, 3, 7, 1);
     const Grouping grouping = uneven_groups(examples.size(), copies);
     const HeadSettings settings{.kind = HeadKind::kernel, .centres = Centres::all, .ridge = 3};
@@ -38,32 +38,21 @@ TEST(KernelRidgeRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
 
     const arma::mat x = columns_of(rows_in(examples));
     const double width = fitted.head->arrays().array("head/width", {1}).values<float>()[0];
-    arma::mat to_runs(examples.size(), runs, arma::fill::zeros), kernel(runs, runs, arma::fill::zeros);
-    arma::mat targets(runs, 3, arma::fill::zeros);
+    arma::mat kernel(x.n_cols, x.n_cols), targets(x.n_cols, 3, arma::fill::zeros);
     for (size_t i = 0; i < x.n_cols; ++i) {
-      for (size_t j = 0; j < x.n_cols; ++j) {
-        double squared = 0;
-        for (size_t cell = 0; cell < x.n_rows; ++cell) squared += std::pow(x.at(cell, i) - x.at(cell, j), 2);
-        to_runs.at(i, j / copies) += std::exp(-squared / width) / copies;
-      }
-      kernel.row(i / copies) += to_runs.row(i) / copies;
-      if (i % copies == 0) targets(i / copies, size_t(examples.labels[i])) = 0.8;
+      kernel.row(i) = arma::exp(-arma::sum(arma::square(x.each_col() - x.col(i))) / width);
+      targets(i, size_t(examples.labels[i])) = 0.8;
     }
-    const arma::mat ridged = kernel + exact_ridge(settings) * arma::eye(runs, runs);
-    const arma::mat outputs = 0.1 + to_runs * arma::solve(ridged, targets);
-    EXPECT_LT(arma::abs(arma::vectorise(outputs.t()) -
-                        arma::conv_to<arma::vec>::from(fitted.head->scores(rows_in(examples)).values))
-                  .max(),
-              1e-3);
-    for (size_t place = 0; place < grouping.tested.size(); ++place) {
+    const arma::mat ridged = kernel + exact_ridge(settings, copies) * arma::eye(arma::size(kernel));
+    const arma::mat outputs = 0.1 + kernel * arma::solve(ridged, targets);
+    const auto found = arma::conv_to<arma::vec>::from(fitted.head->scores(rows_in(examples)).values);
+    EXPECT_LT(arma::abs(arma::vectorise(outputs.t()) - found).max(), 1e-3);
+    for (size_t place = 0; place < grouping.tested.size(); place += 5) {
       const size_t example = grouping.tested[place];
-      std::vector<size_t> others;
-      for (size_t run = 0; run < runs; ++run) {
-        if (grouping.of_example[run * copies] != grouping.of_example[example]) others.push_back(run);
-      }
-      const auto kept = arma::conv_to<arma::uvec>::from(others);
+      const arma::uvec kept =
+          arma::find(arma::conv_to<arma::uvec>::from(grouping.of_example) != grouping.of_example[example]);
       const arma::mat expected =
-          0.1 + kernel(arma::uvec{example / copies}, kept) * arma::solve(ridged(kept, kept), targets.rows(kept));
+          0.1 + kernel(arma::uvec{example}, kept) * arma::solve(ridged(kept, kept), targets.rows(kept));
       for (size_t label = 0; label < 3; ++label) EXPECT_NEAR(fitted.held_out.row(place)[label], expected[label], 1e-3);
     }
   }

@@ -8,6 +8,10 @@
 namespace hfm {
 namespace {
 
+[[noreturn]] void refuse_indefinite() {
+  refuse("the head's equations have no solution with so small a ridge; raise head.ridge");
+}
+
 // Armadillo's chol and inv would copy the matrix, which may take gigabytes, so its bindings of LAPACK are called.
 template <class Number>
 bool factor_in_place(arma::Mat<Number>& matrix) {
@@ -45,11 +49,15 @@ void invert_in_place(arma::Mat<Number>& factor) {
 
 }  // namespace
 
+Cholesky::Cholesky(arma::fmat matrix) : factor_(std::move(matrix)) {
+  if (!factor_in_place(std::get<arma::fmat>(factor_))) refuse_indefinite();
+}
+
 Cholesky::Cholesky(const std::function<arma::fmat()>& in_floats, const std::function<arma::mat()>& in_doubles)
     : factor_(in_floats()) {
   if (factor_in_place(std::get<arma::fmat>(factor_))) return;
   if (factor_in_place(factor_.emplace<arma::mat>(in_doubles()))) return;
-  refuse("the head's equations have no solution with so small a ridge; raise head.ridge");
+  refuse_indefinite();
 }
 
 void Cholesky::solve(arma::fmat& columns) const {

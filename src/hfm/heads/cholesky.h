@@ -9,6 +9,8 @@ namespace hfm {
 /// The factor R of a symmetric matrix RᵀR, from LAPACK.
 class Cholesky {
  public:
+  /// Takes over the upper triangle of a matrix, and refuses one that is not positive definite.
+  explicit Cholesky(arma::fmat matrix);
   /// Both give the upper triangle of the matrix. Floats are twice as fast, so doubles are asked for only where floats
   /// prove too coarse. Refuses a matrix that is not positive definite even then.
   Cholesky(const std::function<arma::fmat()>& in_floats, const std::function<arma::mat()>& in_doubles);

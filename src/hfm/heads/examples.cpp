@@ -80,19 +80,25 @@ Features Examples::gather(const Context& context, std::span<const size_t> indice
   return whole;
 }
 
-std::vector<Grouping::Members> Grouping::tested_groups(size_t run) const {
+Grouping Grouping::of_runs(std::span<const size_t> groups, std::span<const size_t> tested_runs, size_t copies) {
+  Grouping grouping{copies, repeated(groups, copies), {}};
+  for (const size_t run : tested_runs) grouping.tested.push_back(run * copies);
+  return grouping;
+}
+
+std::vector<Grouping::Members> Grouping::tested_groups() const {
   std::map<size_t, size_t> place_of_group;
   for (const size_t example : tested) place_of_group.try_emplace(of_example[example], place_of_group.size());
   std::vector<Members> groups(place_of_group.size());
-  std::vector<size_t> member_of_row(of_example.size() / run);
+  std::vector<size_t> member_of_row(of_example.size());
   for (size_t row = 0; row < member_of_row.size(); ++row) {
-    const auto found = place_of_group.find(of_example[row * run]);
+    const auto found = place_of_group.find(of_example[row]);
     if (found == place_of_group.end()) continue;
     member_of_row[row] = groups[found->second].rows.size();
     groups[found->second].rows.push_back(row);
   }
   for (size_t place = 0; place < tested.size(); ++place) {
-    groups[place_of_group[of_example[tested[place]]]].tested.push_back({member_of_row[tested[place] / run], place});
+    groups[place_of_group[of_example[tested[place]]]].tested.push_back({member_of_row[tested[place]], place});
   }
   return groups;
 }

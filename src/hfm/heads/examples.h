@@ -46,12 +46,23 @@ struct Examples : FeatureSpace {
   Features gather(const Context& context, std::span<const size_t> indices) const;
 };
 
+/// Each value several times in a row.
+template <class Values>
+auto repeated(const Values& values, size_t times) {
+  std::vector<typename Values::value_type> all;
+  for (const auto& value : values) all.insert(all.end(), times, value);
+  return all;
+}
+
 /// Which examples belong together, for kernel ridge and its leave-group-out.
 struct Grouping {
-  /// Each run of this many examples shows one view, mirrored or turned. An exact fit gives a run one set of weights.
+  /// Each run of this many examples shows one view, mirrored or turned. They share the weight of one.
   size_t copies = 1;
   std::vector<size_t> of_example;  ///< Those of one group are left out together. A run lies in one group.
   std::vector<size_t> tested;      ///< The examples whose held-out scores are wanted.
+
+  /// From the group of each run, and the runs whose first example is tested.
+  static Grouping of_runs(std::span<const size_t> groups, std::span<const size_t> tested_runs, size_t copies);
 
   struct Tested {
     size_t member;  ///< Among the group's rows.
@@ -61,8 +72,8 @@ struct Grouping {
     std::vector<size_t> rows;
     std::vector<Tested> tested;
   };
-  /// The groups that hold a tested example, where each run of `run` examples makes a row.
-  std::vector<Members> tested_groups(size_t run) const;
+  /// The groups that hold a tested example.
+  std::vector<Members> tested_groups() const;
 };
 
 }  // namespace hfm

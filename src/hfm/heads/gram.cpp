@@ -9,20 +9,18 @@ namespace hfm {
 namespace {
 
 /// Hands over this rank's tiles on and below the diagonal, with the row and column from which their ranges count.
-/// Panels of columns are dealt to the ranks. A run of `copies` rows is never divided among threads.
+/// Panels of columns are dealt to the ranks.
 template <class Handle>
-void for_each_lower_tile(const Context& context, Product product, const Rows& rows, size_t copies, Handle handle) {
-  constexpr size_t kPanelColumns = 3 * Tile::kMostColumns;
-  const size_t width = round_up(kPanelColumns, copies),
-               height = std::max(Tile::kMostRows / 2 / copies, size_t{1}) * copies;
-  const size_t panels = divide_up(rows.count, width), ranks = size_t(context.group.size());
+void for_each_lower_tile(const Context& context, Product product, const Rows& rows, Handle handle) {
+  constexpr size_t kWidth = 3 * Tile::kMostColumns, kHeight = Tile::kMostRows / 2;
+  const size_t panels = divide_up(rows.count, kWidth), ranks = size_t(context.group.size());
   Progress progress(context, "comparing the views", panels);
   for (auto panel = size_t(context.group.rank()); panel < panels; panel += ranks) {
-    const size_t left = panel * width;
-    const PackedRows columns(rows.slice({left, std::min(left + width, rows.count)}));
-    parallel_for(divide_up(rows.count - left, height), [&](size_t band) {
-      const size_t top = left + band * height;
-      for_each_tile(product, rows.slice({top, std::min(top + height, rows.count)}), columns,
+    const size_t left = panel * kWidth;
+    const PackedRows columns(rows.slice({left, std::min(left + kWidth, rows.count)}));
+    parallel_for(divide_up(rows.count - left, kHeight), [&](size_t band) {
+      const size_t top = left + band * kHeight;
+      for_each_tile(product, rows.slice({top, std::min(top + kHeight, rows.count)}), columns,
                     [&](const Tile& tile) { handle(tile, top, left); });
     });
     progress.advance(std::min(ranks, panels - panel));
@@ -50,35 +48,20 @@ void add_gram(const Rows& rows, arma::mat& sums, const Group& group) {
       std::transform(out, out + tile.columns.size(), tile.row(row), out, std::plus());
     }
   };
-  if (group.size() > 1) return for_each_lower_tile({.group = group}, Product::dot, rows, 1, add);
+  if (group.size() > 1) return for_each_lower_tile({.group = group}, Product::dot, rows, add);
   for_each_tile(
       Product::dot, rows, PackedRows(rows), [&](const Tile& tile) { add(tile, 0, 0); }, Coverage::lower);
 }
 
-void add_gaussians(std::span<const double> distances, double rate, size_t row, size_t first, size_t copies,
-                   arma::fmat& kernel) {
-  float* out = kernel.colptr(row / copies) + first / copies;
-  if (copies == 1) return exponentials(distances, rate, out);
-  thread_local Buffer<float> values;
-  exponentials(distances, rate, at_least(values, distances.size()));
-  const float share = 1 / float(copies * copies);
-  for (size_t i = 0, copy = first % copies; i < distances.size(); ++i) {
-    *out += share * values[i];
-    if (++copy == copies) copy = 0, ++out;
-  }
-}
-
-arma::fmat gaussian_gram(const Context& context, const Rows& rows, size_t copies, double rate) {
+arma::fmat gaussian_gram(const Context& context, const Rows& rows, double rate) {
   arma::fmat kernel;
   context.group.together([&] {
-    kernel.zeros(rows.count / copies, rows.count / copies);
-    for_each_lower_tile(context, Product::squared_distance, rows, copies,
-                        [&](const Tile& tile, size_t top, size_t left) {
-                          for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-                            add_gaussians({tile.row(row), tile.columns.size()}, rate, top + row,
-                                          left + tile.columns.begin, copies, kernel);
-                          }
-                        });
+    kernel.zeros(rows.count, rows.count);
+    for_each_lower_tile(context, Product::squared_distance, rows, [&](const Tile& tile, size_t top, size_t left) {
+      for (size_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+        exponentials({tile.row(row), tile.columns.size()}, rate, kernel.colptr(top + row) + left + tile.columns.begin);
+      }
+    });
   });
   context.group.sum_on(0, std::span(kernel.memptr(), kernel.n_elem));
   return context.group.is_root() ? std::move(kernel) : arma::fmat();

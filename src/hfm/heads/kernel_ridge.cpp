@@ -72,10 +72,9 @@ FittedArrays fit_on_sample(const Context& context, const HeadSettings& settings,
 FittedArrays fit_exactly(const Context& context, const HeadSettings& settings, const Examples& examples, float width,
                          const Grouping& grouping) {
   const Group& group = context.group;
-  const size_t count = examples.size(), runs = count / grouping.copies, classes = size_t(examples.classes);
+  const size_t count = examples.size(), classes = size_t(examples.classes);
   group.together([&] {
-    require_memory(8.0 * double(runs) * double(runs) +
-                       double(count) * (3.0 * double(examples.row_bytes()) + 20.0 * double(classes)),
+    require_memory(double(count) * (4.0 * double(count) + 2.0 * double(examples.row_bytes()) + 20.0 * double(classes)),
                    fmt::format("kernel ridge on {} views of {} features", count, examples.shape.cells()),
                    "lower views.count or head.units");
   });
@@ -83,16 +82,12 @@ FittedArrays fit_exactly(const Context& context, const HeadSettings& settings, c
   const Targets targets(examples);
   LinearFunctions functions{std::vector<float>(classes * count), std::vector<float>(classes, float(targets.base))};
   Scores held_out(grouping.tested.size(), classes);
-  {
-    const arma::fmat kernel =
-        gaussian_gram(context, rows_of(centres), grouping.copies, -std::pow(scale_of(centres.encoding), 2) / width);
-    group.on_root([&] {
-      DualFit fit = solve_dual(kernel, exact_ridge(settings), targets, grouping);
-      for (size_t i = 0; i < functions.weights.size(); ++i)
-        functions.weights[i] = fit.weights[i / grouping.copies] / float(grouping.copies);
-      held_out = std::move(fit.held_out);
-    });
-  }
+  arma::fmat kernel = gaussian_gram(context, rows_of(centres), -std::pow(scale_of(centres.encoding), 2) / width);
+  group.on_root([&] {
+    DualFit fit = solve_dual(std::move(kernel), exact_ridge(settings, grouping.copies), targets, grouping);
+    std::ranges::copy(fit.weights, functions.weights.begin());
+    held_out = std::move(fit.held_out);
+  });
   group.broadcast(functions.weights.data(), functions.weights.size() * sizeof(float), 0);
   group.broadcast(held_out.values.data(), held_out.values.size() * sizeof(float), 0);
   return {kernel_arrays(functions, centres, width), {}, std::move(held_out)};
@@ -100,9 +95,9 @@ FittedArrays fit_exactly(const Context& context, const HeadSettings& settings, c
 
 }  // namespace
 
-double exact_ridge(const HeadSettings& settings) {
+double exact_ridge(const HeadSettings& settings, size_t copies) {
   constexpr double kRidge = 0.02;
-  return kRidge * settings.ridge * (1 - std::exp(-1 / settings.width));
+  return kRidge * settings.ridge * double(copies) * (1 - std::exp(-1 / settings.width));
 }
 
 Features statistics_sample(const Context& context, const Examples& examples) {
@@ -125,11 +120,10 @@ FittedArrays fit_kernel_ridge(const Context& context, const HeadSettings& settin
   const Scaler scaler(scaling, examples);
   const Examples scaled = scaler(examples);
   const auto width = float(settings.width * mean_squared_distance(context, scaler(kept)));
-  const size_t most_exact = settings.units > 0 ? size_t(settings.units) / grouping.copies : kMostExactRows;
-  FittedArrays fitted = !settings.leaves_groups_out() ? fit_with_trial(context, settings, scaled, width, with_trial)
-                        : examples.size() / grouping.copies > most_exact
-                            ? fit_on_sample(context, settings, scaled, width, grouping)
-                            : fit_exactly(context, settings, scaled, width, grouping);
+  const size_t most_exact = settings.units > 0 ? size_t(settings.units) : most_exact_rows(grouping.copies);
+  FittedArrays fitted = !settings.leaves_groups_out()  ? fit_with_trial(context, settings, scaled, width, with_trial)
+                        : examples.size() > most_exact ? fit_on_sample(context, settings, scaled, width, grouping)
+                                                       : fit_exactly(context, settings, scaled, width, grouping);
   fitted.head.arrays.insert(scaling.arrays.begin(), scaling.arrays.end());
   if (with_trial) fitted.trial.arrays.insert(scaling.arrays.begin(), scaling.arrays.end());
   return fitted;

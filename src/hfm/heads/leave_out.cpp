@@ -1,21 +1,12 @@
 #include "hfm/heads/leave_out.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "hfm/heads/cholesky.h"
 #include "hfm/parallel/threads.h"
 
 namespace hfm {
-namespace {
-
-template <class Number>
-arma::Mat<Number> with_ridge(const arma::fmat& kernel, double ridge) {
-  auto matrix = arma::conv_to<arma::Mat<Number>>::from(kernel);
-  matrix.diag() += Number(ridge);
-  return matrix;
-}
-
-}  // namespace
 
 void write_left_out(const arma::fmat& matrix, const arma::fmat& terms, const arma::fmat& targets,
                     const Grouping::Members& group, Scores& scores) {
@@ -30,24 +21,23 @@ void write_left_out(const arma::fmat& matrix, const arma::fmat& terms, const arm
   }
 }
 
-DualFit solve_dual(const arma::fmat& kernel, double ridge, const Targets& targets, const Grouping& grouping) {
-  std::vector<size_t> firsts(kernel.n_rows);
-  for (size_t row = 0; row < firsts.size(); ++row) firsts[row] = row * grouping.copies;
-  Cholesky factor([&] { return with_ridge<float>(kernel, ridge); }, [&] { return with_ridge<double>(kernel, ridge); });
-  DualFit fit{targets.matrix(firsts), Scores(grouping.tested.size(), targets.columns)};
+DualFit solve_dual(arma::fmat kernel, double ridge, const Targets& targets, const Grouping& grouping) {
+  std::vector<size_t> all(kernel.n_rows);
+  std::iota(all.begin(), all.end(), 0);
+  kernel.diag() += float(ridge);
+  Cholesky factor(std::move(kernel));
+  DualFit fit{targets.matrix(all), Scores(grouping.tested.size(), targets.columns)};
   factor.solve(fit.weights);
   if (grouping.tested.empty()) return fit;
 
   // With A the inverse of the matrix, a group's residuals without it are A[g, g]⁻¹ times its weights.
   const arma::fmat inverse_factor = std::move(factor).inverse_factor(), weights = fit.weights.t();
-  const std::vector<Grouping::Members> groups = grouping.tested_groups(grouping.copies);
+  const std::vector<Grouping::Members> groups = grouping.tested_groups();
   parallel_for(groups.size(), [&](size_t index) {
-    std::vector<size_t> examples;
-    for (const size_t row : groups[index].rows) examples.push_back(firsts[row]);
     const auto rows = arma::conv_to<arma::uvec>::from(groups[index].rows);
     const arma::fmat columns = inverse_factor.cols(rows);
-    write_left_out(columns.t() * columns, weights.cols(rows), targets.matrix(examples).t() + float(targets.base),
-                   groups[index], fit.held_out);
+    write_left_out(columns.t() * columns, weights.cols(rows),
+                   targets.matrix(groups[index].rows).t() + float(targets.base), groups[index], fit.held_out);
   });
   return fit;
 }

@@ -19,8 +19,8 @@ struct DualFit {
   Scores held_out;
 };
 
-/// Ridge regression with an equation for each run of `grouping.copies` examples, on one rank. `kernel` is the upper
-/// triangle of their kernel matrix. The functions' bias is the targets' base.
-DualFit solve_dual(const arma::fmat& kernel, double ridge, const Targets& targets, const Grouping& grouping);
+/// Ridge regression with an equation for each example, on one rank. `kernel` is the upper triangle of their kernel
+/// matrix. The functions' bias is the targets' base.
+DualFit solve_dual(arma::fmat kernel, double ridge, const Targets& targets, const Grouping& grouping);
 
 }  // namespace hfm

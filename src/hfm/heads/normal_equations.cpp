@@ -240,7 +240,7 @@ std::pair<LinearFunctions, Scores> NormalEquations::solve_leaving_out(double rid
   const Group& ranks = context_->group;
   const Solution fit = solution(ridge, gram_.n_rows, !grouping.tested.empty());
   Scores scores(grouping.tested.size(), targets_->columns);
-  std::vector<Grouping::Members> groups = grouping.tested_groups(1);
+  std::vector<Grouping::Members> groups = grouping.tested_groups();
   for (const Grouping::Members& group : groups) {
     if (group.rows.size() > kLargestSmallGroup) score_large_group(ridge, group, scores);
   }

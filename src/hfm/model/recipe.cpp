@@ -72,7 +72,7 @@ void keep_what_is_named(Recipe& recipe, const std::vector<Assignment>& changes, 
   keep(choose.mirror, "mirror", {"views.mirror"});
   keep(choose.turns, "turns", {"views.turns"});
   keep(choose.distortions, "distortions",
-       {"views.rotate", "views.scale", "views.shift", "views.shear", "views.elastic"});
+       {"views.rotate", "views.scale", "views.shift", "views.shear", "views.elastic", "views.lighting"});
 }
 
 }  // namespace

@@ -18,8 +18,11 @@ struct ViewSettings {
   int threshold = 10;
   bool mirror = false;
   int turns = 1;
+  double lighting = 0;
 
-  bool distorts() const { return rotate > 0 || scale > 0 || shift > 0 || shear > 0 || elastic > 0 || noise > 0; }
+  bool distorts() const {
+    return rotate > 0 || scale > 0 || shift > 0 || shear > 0 || elastic > 0 || noise > 0 || lighting > 0;
+  }
   /// Whether a view is always the image as it is.
   bool is_plain() const { return !distorts() && clutter == ClutterKind::none && copies() == 1; }
   /// The symmetries of a view, with that which changes nothing.
@@ -47,6 +50,7 @@ struct ViewSettings {
     settings.choice("mask", mask, {"alpha", "threshold", "oval", "none"}, "Where an object's outline comes from");
     settings.whole("threshold", threshold, 0, 254,
                    "With a threshold or oval mask, brighter pixels belong to the object");
+    settings.real("lighting", lighting, 0, 4, "Light from a random side darkens the far edge by up to e to this power");
     settings.flag("mirror", mirror, "Whether views are also mirrored from left to right");
     settings.whole("turns", turns, 1, 24, "Views are also turned by each multiple of 360 degrees over this");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <opencv2/imgproc.hpp>
 
@@ -105,11 +106,32 @@ void ViewMaker::add_noise(Random& random, std::span<uint8_t> pixels) const {
   }
 }
 
+void ViewMaker::shade(Random& random, Shape shape, uint8_t* pixels) const {
+  if (settings_.lighting == 0) return;
+  // The factors along the two axes multiply. The lit side gains a third as much as the other loses.
+  const double strength = random.uniform(0, settings_.lighting), angle = random.uniform(0, 2 * std::numbers::pi);
+  const auto factors = [strength](int count, double slope) {
+    std::vector<float> along(size_t{unsigned(count)});
+    for (int i = 0; i < count; ++i)
+      along[size_t(i)] = float(std::exp(strength * (slope * ((i + 0.5) / count - 0.5) * 4 / 3 - 1.0 / 6)));
+    return along;
+  };
+  const std::vector<float> across = factors(shape.width, std::cos(angle)),
+                           down = factors(shape.height, std::sin(angle));
+  for (size_t row = 0; row < size_t(shape.planes) * down.size(); ++row, pixels += across.size()) {
+    const float factor = down[row % down.size()];
+    std::transform(across.begin(), across.end(), pixels, pixels, [factor](float own, uint8_t pixel) {
+      return uint8_t(std::min(int(own * factor * float(pixel) + 0.5F), 255));  // NOLINT(bugprone-incorrect-roundings)
+    });
+  }
+}
+
 void ViewMaker::view(const Image& object, uint64_t item, uint8_t* out) const {
   Random random(seed_, purpose_, item);
   const Pose pose = Pose::random(settings_, random);
   if (!object.mask.empty()) clutter_.crop(random, object.shape, out);
   draw_object(object, pose, object.shape, out);
+  shade(random, object.shape, out);
   add_noise(random, {out, object.shape.cells()});
 }
 
@@ -122,7 +144,9 @@ void ViewMaker::copy(const Image& object, uint64_t item, size_t symmetry, bool d
   const Pose pose = distorted ? Pose::random(distortions, random) : Pose();
   if (!object.mask.empty()) clutter_.crop(random, object.shape, out);
   draw_object(object, pose.with_symmetry(settings_, symmetry), object.shape, out);
-  if (distorted) add_noise(random, {out, object.shape.cells()});
+  if (!distorted) return;
+  shade(random, object.shape, out);
+  add_noise(random, {out, object.shape.cells()});
 }
 
 void ViewMaker::empty(Shape shape, uint64_t item, uint8_t* out) const {

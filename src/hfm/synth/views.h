@@ -45,6 +45,8 @@ class ViewMaker {
   /// The same from `objects` in memory, which have been through `with_mask` and are all of `shape`.
   Features views(std::span<const Image> objects, Shape shape, std::span<const size_t> shown, uint64_t first_item) const;
 
+  /// Darkens one side as the settings ask.
+  void shade(Random& random, Shape shape, uint8_t* pixels) const;
   /// Adds the noise that the settings ask for.
   void add_noise(Random& random, std::span<uint8_t> pixels) const;
 

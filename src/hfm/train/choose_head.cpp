@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "hfm/base/number_list.h"
-#include "hfm/heads/gram.h"
 #include "hfm/heads/kernel_ridge.h"
 #include "hfm/heads/leave_out.h"
 #include "hfm/heads/scaler.h"
+#include "hfm/kernels/exponentials.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 
@@ -48,8 +48,8 @@ class HeadSearch {
       : space_(space),
         features_(features),
         trial_(trial),
-        targets_(Examples{{.classes = int(trial.classes)}, trial.labels}),
-        grouping_{1, trial.groups.of_item, trial.tested},
+        targets_(Examples{{.classes = int(trial.classes)}, repeated(trial.labels, features.rows / trial.items.size())}),
+        grouping_(Grouping::of_runs(trial.groups.of_item, trial.tested, features.rows / trial.items.size())),
         best_(std::move(prior)) {
     measure(best_.head.scaling);
     best_.losses = losses_of(best_);
@@ -103,19 +103,19 @@ class HeadSearch {
         choice.blend.paths.empty() ? parse_number_list(choice.head.blend) : choice.blend.of_blocks();
     if (weights.size() != distances.size()) weights.assign(distances.size(), 1);
     const double rate = -1 / (choice.head.width * std::accumulate(weights.begin(), weights.end(), 0.0));
-    const size_t copies = features_.rows / trial_.items.size();
-    arma::fmat kernel(trial_.items.size(), trial_.items.size(), arma::fill::zeros);
+    arma::fmat kernel(features_.rows, features_.rows, arma::fill::zeros);
     std::vector<double> sums;
     for (size_t column = 0; column < features_.rows; ++column) {
-      sums.assign(round_up(column + 1, copies), 0);
+      sums.assign(column + 1, 0);
       for (size_t block = 0; block < weights.size(); ++block) {
         const float* const from = distances[block].colptr(column);
         const double weight = weights[block];
         for (size_t i = 0; weight > 0 && i < sums.size(); ++i) sums[i] += weight * from[i];
       }
-      add_gaussians(sums, rate, column, 0, copies, kernel);
+      exponentials(sums, rate, kernel.colptr(column));
     }
-    return {solve_dual(kernel, exact_ridge(choice.head), targets_, grouping_).held_out, trial_.tested_labels};
+    return {solve_dual(std::move(kernel), exact_ridge(choice.head, grouping_.copies), targets_, grouping_).held_out,
+            trial_.tested_labels};
   }
 
   const FeatureSpace& space_;

@@ -145,7 +145,7 @@ Recipe choose_recipe(const Context& context, const Source& source, const Surveye
       const Clutter plain = Clutter::plain(recipe.input);
       Candidate detailed(context, source, recipe, some, plain, options.seed);
       detailed.tune(context, some, same, plain, views);
-      if (detailed.losses().beats(best.losses(), 2)) best = std::move(detailed);
+      if (detailed.losses().beats(best.losses())) best = std::move(detailed);
     }
   }
 

@@ -102,10 +102,12 @@ ViewSettings with_bending(ViewSettings views, double strength, double side) {
 
 ViewSettings choose_symmetries(const Context& context, const Model& model, const TrainingImages& training,
                                const Clutter& clutter) {
-  constexpr size_t kTrialImages = 400, kMostViews = 2 * kMostExactRows;
+  constexpr size_t kTrialImages = 400;
   const Recipe& recipe = model.recipe;
-  const size_t most_copies =
-      (recipe.views.count > 0 ? size_t(recipe.views.count) : kMostViews) / training.images.size();
+  const size_t images = training.images.size();
+  // The cost of an exact fit grows with the cube of the views, so only the first copy may pass its usual limit.
+  const size_t affordable = std::max(most_exact_rows() / images, std::min<size_t>(most_exact_rows(2) / images, 2));
+  const size_t most_copies = recipe.views.count > 0 ? size_t(recipe.views.count) / images : affordable;
   if (!(recipe.choose.mirror || recipe.choose.turns) || most_copies < 2) return recipe.views;
   ViewTrials trials(context, model, training, clutter, kTrialImages);
   return trials.set().is_telling() ? best_symmetries(trials, recipe.choose, recipe.views, most_copies) : recipe.views;
@@ -115,17 +117,19 @@ ViewSettings choose_distortions(const Context& context, const Model& model, cons
                                 const Clutter& clutter) {
   // Distortions are tried on this many views, and are worth their cost up to this many plain ones.
   constexpr size_t kTrialViews = 1000, kRunsInTrial = 4, kMostPlainViews = 1000;
-  constexpr double kSideOfPreset = 64, kPriorBending = 0.5;
+  constexpr double kSideOfPreset = 64, kPriorBending = 0.5, kPriorLighting = 1;
   const size_t images = training.images.size();
   ViewSettings views = model.recipe.views;
   bool distorted = views.distorts();
   if (model.recipe.choose.distortions) {
     const double side = std::sqrt(double(model.recipe.input.shape().plane_cells()));
     views.shift = std::round(views.shift * side / kSideOfPreset);
+    views.lighting = kPriorLighting;
     std::vector<ViewSettings> others{with_bending(views, 0, side), with_bending(views, 1, side)};
     views = with_bending(views, kPriorBending, side);
+    others.emplace_back(views).lighting = 0;
     if (views.turns == 4) others.emplace_back(views).rotate = 45;
-    const bool few_of_each = images < 3 * model.labels.size() && 2 * images <= kMostExactRows;
+    const bool few_of_each = images < 3 * model.labels.size() && 2 * images * views.copies() <= most_exact_rows();
     distorted = views.count > 0 ? size_t(views.count) >= 2 * images * views.copies()
                                 : images * views.copies() <= kMostPlainViews || few_of_each;
     ViewTrials trials(context, model, training, clutter, kTrialViews / kRunsInTrial / views.copies());

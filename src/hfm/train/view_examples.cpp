@@ -14,10 +14,9 @@
 namespace hfm {
 
 Grouping ViewPlan::grouping(const Groups& groups, std::span<const size_t> tested) const {
-  Grouping grouping{.copies = copies};
-  for (const size_t image : shown) grouping.of_example.insert(grouping.of_example.end(), copies, groups.of_item[image]);
-  for (const size_t run : tested) grouping.tested.push_back(run * copies);
-  return grouping;
+  std::vector<size_t> of_run;
+  for (const size_t image : shown) of_run.push_back(groups.of_item[image]);
+  return Grouping::of_runs(of_run, tested, copies);
 }
 
 ViewPlan balanced_plan(const Recipe& recipe, std::span<const int> labels, bool has_clutter, uint64_t seed) {
@@ -76,7 +75,8 @@ int automatic_views_with_copies(const ViewSettings& views, std::span<const int> 
   size_t runs = images + std::min(of_rare, images / kRarity);
   if (distorted) runs = std::clamp(kUsual / views.copies(), kLeastOfImage * images, kMostOfImage * images);
   // A few more views are not worth the exact fit.
-  if (images <= kMostExactRows && (!distorted || 2 * images <= kMostExactRows)) runs = std::min(runs, kMostExactRows);
+  const size_t exact = most_exact_rows(views.copies()) / views.copies();
+  if ((distorted ? 2 : 1) * images <= exact) runs = std::min(runs, exact);
   return int(std::min(runs * views.copies(), kMostAutomaticViews));
 }
 
