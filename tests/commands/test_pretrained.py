@@ -182,6 +182,25 @@ def test_annd_is_that_of_the_extracted_features(hfm, network, tmp_path):
     assert direct["annd"] == hfm("annd", tmp_path / "features", "--exact")["annd"]
 
 
+def test_audit_finds_a_wrong_label(hfm, network, tmp_path):
+    images = tinted(90)
+    images["g/wrong.png"] = images.pop("r/0000.png")
+    hfm("audit", write_folder(tmp_path / "images", images), "--network", network, "-o", tmp_path / "audit", ranks=2)
+    first = rows_of(tmp_path / "audit/labels.csv")[0]
+    assert (first["id"], first["suggested"]) == ("g/wrong.png", "r")
+
+
+def test_similar_searches_images_and_their_extracted_features_alike(hfm, network, colours, tmp_path):
+    queries = write_folder(tmp_path / "queries", tinted(3, seed=100))
+    hfm("extract", colours, "--network", network, "-o", tmp_path / "features")
+    direct, stored = (
+        hfm("similar", queries, "--in", collection, "--network", network, "--top=1")["neighbours"]
+        for collection in (colours, tmp_path / "features")
+    )
+    assert direct == stored
+    assert [row["other_label"] for row in direct] == [row["id"][0] for row in direct] == ["b", "g", "r"]
+
+
 def test_a_killed_extract_goes_on_with_other_ranks_but_not_another_precision(hfm, network, tmp_path):
     distinct = [encoded(noise(96, 96, 3, seed=seed), "JPEG") for seed in range(61)]
     source = write_tar(tmp_path / "images.tar", {f"{i:04}.jpg": distinct[i % 61] for i in range(3000)})

@@ -69,11 +69,11 @@ std::string findings_text(const Source& source, const SharedSource& against, con
 Reply run_audit(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Destination folder = invocation.destination();
-  AuditOptions options{.features = chosen_features(invocation), .seed = invocation.seed()};
   SourceOptions named = invocation.source_options();
   // Unreadable images are among the findings.
   if (!invocation.has("--max-unreadable")) named.max_unreadable = 1;
   const SharedSource source = open_source(context, named);
+  AuditOptions options{.features = chosen_features(invocation, *source), .seed = invocation.seed()};
   if (invocation.has("--against")) {
     options.against = open_second_source(invocation, named, "--against", *source);
   }
@@ -94,12 +94,12 @@ const Registration kAudit(
      .summary = "Find wrong labels, duplicates, leaks and outliers in images or vectors",
      .reads_source = true,
      .resumable = true,
-     .options = {{"--output", "DIR", "Write the findings as CSV, and a page with their pictures"},
-                 {"--against", "SOURCE", "Another split, in which to look for copies of the same items", false, true},
-                 {"--model", "MODEL", "Judge by this model's features (those of an HFM learned on the spot)"},
-                 {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
-                 {"--images", "SOURCE", "For vectors: the pictures that belong to the rows, for the page", false,
-                  true}},
+     .options = with_network_options(
+         {{"--output", "DIR", "Write the findings as CSV, and a page with their pictures"},
+          {"--against", "SOURCE", "Another split, in which to look for copies of the same items", false, true},
+          {"--model", "MODEL", "Judge by this model's features (those of an HFM learned on the spot)"},
+          {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
+          {"--images", "SOURCE", "For vectors: the pictures that belong to the rows, for the page", false, true}}),
      .run = run_audit});
 
 }  // namespace

@@ -1,10 +1,15 @@
 #include "hfm/cli/comparing.h"
 
 #include "hfm/outputs/model_file.h"
+#include "hfm/train/train_pretrained.h"
 
 namespace hfm::cli {
 
-FeatureChoice chosen_features(const Invocation& invocation) {
+FeatureChoice chosen_features(const Invocation& invocation, const Source& source) {
+  if (uses_network(invocation)) {
+    const Model model = model_around(ChosenNetwork(invocation).extractor_for(invocation.context(), source));
+    return {model.extractor, 0, invocation.text("--network"), model.fingerprint() + " 0"};
+  }
   if (!invocation.has("--model")) {
     if (invocation.has("--layer")) refuse("--layer needs --model");
     return {};

@@ -7,8 +7,8 @@
 
 namespace hfm::cli {
 
-/// From `--model` and `--layer`. Collective.
-FeatureChoice chosen_features(const Invocation& invocation);
+/// From `--model` and `--layer`, or from `--network`, whose mapping of values is to suit `source`. Collective.
+FeatureChoice chosen_features(const Invocation& invocation, const Source& source);
 
 /// Opens the source that `option` names, which needs no labels. If `first` holds vectors with named columns, a table
 /// must have those. Collective.

@@ -8,8 +8,7 @@ Reply run_similar(const Invocation& invocation) {
   constexpr size_t kQueriesPrinted = 20;
   const Context& context = invocation.context();
   const Destination file = invocation.destination();
-  SimilarOptions options{
-      .features = chosen_features(invocation), .skip_self = invocation.has("--skip-self"), .seed = invocation.seed()};
+  SimilarOptions options{.skip_self = invocation.has("--skip-self"), .seed = invocation.seed()};
   options.top = size_t(invocation.whole("--top", 1, SimilarOptions::kMostNeighbours).value_or(options.top));
   AnndSettings distance;
   Settings().section("annd", distance).assign({"annd.metric", invocation.text("--metric", "euclidean"), "--metric"});
@@ -20,6 +19,7 @@ Reply run_similar(const Invocation& invocation) {
   named.paths = invocation.list("--in");
   const SharedSource collection = open_source(context, named);
   const SharedSource queries = open_second_source(invocation, named, "SOURCE", *collection);
+  options.features = chosen_features(invocation, collection->vectors() == nullptr ? *collection : *queries);
 
   Reply reply;
   nlohmann::ordered_json rows = nlohmann::ordered_json::array();
@@ -57,13 +57,14 @@ const Registration kSimilar(
      .summary = "Find the exact nearest neighbours of images or vectors in a collection",
      .reads_source = true,
      .resumable = true,
-     .options = {{"--in", "SOURCE", "The collection to search; the options for labels apply to it", true, true},
-                 {"--model", "MODEL", "Compare images by this model's features (those of an HFM learned on the spot)"},
-                 {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
-                 {"--top", "K", "Neighbours for each query (5)"},
-                 {"--metric", "euclidean|cosine", "The distance between features (euclidean)"},
-                 {"--skip-self", "", "Leave out a neighbour that has the query's id"},
-                 {"--output", "FILE", "Write the neighbours, as CSV"}},
+     .options = with_network_options(
+         {{"--in", "SOURCE", "The collection to search; the options for labels apply to it", true, true},
+          {"--model", "MODEL", "Compare images by this model's features (those of an HFM learned on the spot)"},
+          {"--layer", "N", "The model's layer; 0 is its input (the one that its head reads)"},
+          {"--top", "K", "Neighbours for each query (5)"},
+          {"--metric", "euclidean|cosine", "The distance between features (euclidean)"},
+          {"--skip-self", "", "Leave out a neighbour that has the query's id"},
+          {"--output", "FILE", "Write the neighbours, as CSV"}}),
      .run = run_similar});
 
 }  // namespace
