@@ -77,8 +77,8 @@ TEST(TrainRanks, ASavedModelGivesTheSameAnswers) {
 TEST(Train, TheEstimateDoesNotChangeTheHead) {
   const SharedSource source = paperclips(3, 8, 32, 1, "train");
   Model with = train(Context(), source, {.recipe = small_recipe()}).model;
-  ASSERT_TRUE(with.threshold);
-  with.threshold.reset();
+  ASSERT_TRUE(with.confidence);
+  with.confidence.reset();
   EXPECT_EQ(with.fingerprint(),
             train(Context(), source, {.recipe = small_recipe(), .estimate = false}).model.fingerprint());
 }

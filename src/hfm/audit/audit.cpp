@@ -74,16 +74,22 @@ Groups row_groups(const ItemRows& rows, std::span<const Copy> duplicates, std::s
 }
 
 /// An outlier's score is far out by Tukey's rule, among those of the whole set and among those of its class.
-void score_outliers(const ItemRows& rows, const NeighbourGraph& graph, const Classes& classes, AuditResult& result) {
+/// Items of another kind stand out most by their features' length, so the distances get the `lengths` back.
+void score_outliers(const ItemRows& rows, std::span<const float> lengths, const NeighbourGraph& graph, const Classes& classes, AuditResult& result) {
   constexpr size_t kNearest = 5, kLeastInClass = 20;
   const Groups copies = row_groups(rows, result.duplicates);
+  const auto with_lengths = [&](size_t row, size_t other, double chord) {
+    if (lengths.empty()) return chord;
+    const double one = lengths[row], two = lengths[other];
+    return std::sqrt((one - two) * (one - two) + one * two * chord * chord);
+  };
   std::vector<double> scores(rows.items.size());
   std::map<int, std::vector<double>> of_class;
   for (size_t row = 0; row < scores.size(); ++row) {
     size_t count = 0;
     for (const auto& [other, distance] : graph.of(row)) {
       if (copies.of_item[other] != copies.of_item[row] && count < kNearest) {
-        scores[row] += (distance - scores[row]) / double(++count);
+        scores[row] += (with_lengths(row, other, distance) - scores[row]) / double(++count);
       }
     }
     of_class[classes.of_item[row]].push_back(scores[row]);
@@ -153,7 +159,7 @@ AuditResult run_audit(const Context& context, const SharedSource& source, const 
   }
 
   ItemRows rows;
-  embedding.read(stages, images ? subset_source(source, readable) : source, rows);
+  const std::vector<float> lengths = embedding.read(stages, images ? subset_source(source, readable) : source, rows);
   for (size_t& item : rows.items) item = readable[item];
   for (const auto& [place, reason] : rows.unreadable) {
     result.outliers[readable[place]] = {readable[place], Outlier::Kind::unreadable, NAN, reason};
@@ -164,7 +170,7 @@ AuditResult run_audit(const Context& context, const SharedSource& source, const 
 
   const Classes classes = classes_of(rows.items.size(), [&](size_t row) { return source->label(rows.items[row]); });
   result.classes = classes.names;
-  score_outliers(rows, graph, classes, result);
+  score_outliers(rows, lengths, graph, classes, result);
   audit_labels(stages, *source, rows, graph, classes, options.seed, result);
   if (classes.names.size() > 1) result.annd = embedded_annd(stages, *source, rows, options.seed);
   return result;

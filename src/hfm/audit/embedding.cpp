@@ -99,31 +99,62 @@ Features Embedding::features_at(const SharedSource& source, std::span<const size
   return features;
 }
 
-void Embedding::read(Stages& stages, const SharedSource& source, ItemRows& rows) const {
+void Embedding::embed(const Features& features, float* out) const {
+  const size_t cells = space_.shape.cells();
+  const auto means = scaler_arrays_.arrays.at("head/feature_means").values<float>();
+  const auto gains = scaler_arrays_.arrays.at("head/feature_gains").values<float>();
+  const size_t blocks = round_up(divide_up(features.rows, Tile::kMostRows / 2), size_t(thread_count()));
+  parallel_for(blocks, [&](size_t block) {
+    const Range range = share_of(features.rows, block, blocks);
+    const Features given = features.slice(range);
+    Features values = real_values((*scaler_)(given));
+    if (!offsets_.empty()) {
+      Features projected({1, 1, int(dimensions())}, Encoding::real, values.rows);
+      product_matrix(Product::dot, rows_of(values), components_, projected.real_row(0));
+      values = std::move(projected);
+    }
+    arma::fvec offset(cells);
+    for (size_t row = 0; row < values.rows; ++row) {
+      const std::span<float> embedded(out + (range.begin + row) * (dimensions() + 1), dimensions());
+      std::copy_n(values.real_row(row), dimensions(), embedded.begin());
+      std::ranges::transform(embedded, offsets_, embedded.begin(), std::minus());
+      if (!offsets_.empty()) to_unit_norm(embedded);
+      given.values(row, offset.memptr());
+      for (size_t i = 0; i < cells; ++i) offset[i] = (offset[i] - means[i]) * gains[i];
+      embedded.data()[dimensions()] = arma::norm(offset);
+    }
+  });
+}
+
+std::vector<float> Embedding::read(Stages& stages, const SharedSource& source, ItemRows& rows) const {
   constexpr size_t kAtOnce = 4 * Tile::kMostRows;
   choice_.extractor->check(*source);
-  rows.element = Element::float32;
-  rows.length = dimensions();
-  const auto embed = [&](std::span<const size_t> indices, uint8_t* bytes) {
+  ItemRows own{Element::float32, dimensions() + 1};
+  const auto read_some = [&](std::span<const size_t> indices, uint8_t* out) {
     std::vector<Unreadable> unreadable, more;
-    auto* out = reinterpret_cast<float*>(bytes);
     for (size_t first = 0; first < indices.size(); first += kAtOnce) {
-      const auto some = indices.subspan(first, std::min(kAtOnce, indices.size() - first));
-      const Features values = real_values((*scaler_)(features_at(source, some, more)));
+      const Features features = features_at(source, indices.subspan(first, std::min(kAtOnce, indices.size() - first)), more);
       unreadable.insert(unreadable.end(), more.begin(), more.end());
-      if (offsets_.empty()) {
-        std::copy_n(values.real_row(0), values.rows * dimensions(), out);
-      } else {
-        product_matrix(Product::dot, rows_of(values), components_, out);
-      }
-      for (size_t row = 0; row < values.rows; ++row, out += dimensions()) {
-        std::ranges::transform(std::span(out, offsets_.size()), offsets_, out, std::minus());
-        if (!offsets_.empty()) to_unit_norm({out, dimensions()});
-      }
+      embed(features, reinterpret_cast<float*>(out));
+      out += features.rows * own.rows().row_bytes();
     }
     return unreadable;
   };
-  stages.read("computing features", *source, embed, rows);
+  stages.read("computing features", *source, read_some, own);
+
+  const size_t before = rows.items.size();
+  rows.element = Element::float32;
+  rows.length = dimensions();
+  rows.items.insert(rows.items.end(), own.items.begin(), own.items.end());
+  rows.unreadable = std::move(own.unreadable);
+  rows.bytes.resize(rows.items.size() * rows.rows().row_bytes());
+  std::vector<float> lengths;
+  for (size_t row = 0; row < own.items.size(); ++row) {
+    const auto* values = reinterpret_cast<const float*>(own.rows().row(row));
+    std::copy_n(values, dimensions(), reinterpret_cast<float*>(rows.bytes.data()) + (before + row) * dimensions());
+    if (scaling_ != Scaling::standard) lengths.push_back(values[dimensions()]);
+  }
+  return lengths;
 }
 
 }  // namespace hfm

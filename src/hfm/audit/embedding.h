@@ -31,12 +31,16 @@ class Embedding {
   const Extractor& extractor() const { return *choice_.extractor; }
   /// What it measures with, as a phrase.
   std::string description() const;
-  /// Adds the embeddings of a source's items to `rows`, as floats. Collective.
-  void read(Stages& stages, const SharedSource& source, ItemRows& rows) const;
+  /// Adds the embeddings of a source's items to `rows`, as floats. Returns the length of each before it was
+  /// brought to 1, or nothing if it was not. Collective.
+  std::vector<float> read(Stages& stages, const SharedSource& source, ItemRows& rows) const;
 
  private:
   Features features_at(const SharedSource& source, std::span<const size_t> indices,
                        std::vector<Unreadable>& unreadable) const;
+
+  /// Writes each embedding, and after it its earlier length.
+  void embed(const Features& features, float* out) const;
 
   FeatureChoice choice_;
   FeatureSpace space_;

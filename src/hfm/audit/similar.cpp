@@ -148,7 +148,7 @@ std::string keep_features(Stages& stages, const SimilarOptions& options, SearchS
   if (!features.extractor) embedding.emplace(stages.context(), collection.source, features, options.seed);
   const auto keep = [&](SearchSide& side) {
     if (side.is_vectors()) return;
-    if (embedding) return embedding->read(stages, side.source, side.kept);
+    if (embedding) return void(embedding->read(stages, side.source, side.kept));
     const Points points(side.source, features.extractor, features.layer);
     side.kept = {points.element(), points.dimensions()};
     stages.read("computing features", *side.source, std::bind_front(&Points::read, &points), side.kept);

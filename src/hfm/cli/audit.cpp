@@ -93,6 +93,7 @@ const Registration kAudit(
     {.name = "audit",
      .summary = "Find wrong labels, duplicates, leaks and outliers in images or vectors",
      .reads_source = true,
+     .uses_groups = true,
      .resumable = true,
      .options = with_network_options(
          {{"--output", "DIR", "Write the findings as CSV, and a page with their pictures"},

@@ -25,6 +25,7 @@ SharedSource open_second_source(const Invocation& invocation, const SourceOption
   SourceOptions options{.paths = invocation.list(option), .max_unreadable = like.max_unreadable};
   options.path_column = like.path_column;
   options.root = like.root;
+  options.shares_options = true;
   if (first.vectors() != nullptr && !first.vectors()->columns.empty()) options.expected = *first.vectors();
   return open_source(invocation.context(), options);
 }

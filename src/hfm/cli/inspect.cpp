@@ -3,6 +3,8 @@
 #include "hfm/cli/command.h"
 #include "hfm/codecs/codecs.h"
 #include "hfm/model/detection.h"
+#include "hfm/model/evidence_map.h"
+#include "hfm/model/predict.h"
 #include "hfm/outputs/drawing.h"
 #include "hfm/outputs/model_file.h"
 #include "hfm/report/montage.h"
@@ -82,6 +84,33 @@ void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pic
   pictures.emplace_back("finds.png", drawn_detections(image, detector.find(image), model.labels));
 }
 
+/// States a classifier's answer, and draws where the evidence for it lies.
+void add_answer(const Model& model, const Path& path, Reply& reply, NamedPictures& pictures) {
+  constexpr size_t kClassesNamed = 3;
+  const Image image = read_image(path, *model.extractor->image_input());
+  Features pixels(image.shape, Encoding::pixel, 1);
+  std::ranges::copy(image.pixels, pixels.bytes.begin());
+  const Features features = model.extractor->forward(std::move(pixels), model.head_layer());
+  const Answer answer = answers_for(model, features, kClassesNamed)[0];
+  const std::string& label = model.labels[size_t(answer.label)];
+  reply.json["answer"] = {{"label", label}, {"score", answer.score}};
+  reply.text += fmt::format("answer: {}, with a score of {:.3f}\n", printable(label), answer.score);
+  if (model.confidence) {
+    const Exemplars& exemplars = model.confidence->exemplars();
+    const std::string& nearest = exemplars.id(exemplars.nearest(features)[0].exemplar);
+    const bool novel = answer.novelty > model.confidence->novelty_limit(Confidence::kUsualShareKept);
+    reply.json["answer"].update({{"probability", answer.probability}, {"novelty", answer.novelty}, {"nearest", nearest}});
+    reply.text += fmt::format("probability: {:.3f}", answer.probability);
+    for (const auto& [other, probability] : answer.runners_up) {
+      reply.text += fmt::format("; {} {:.3f}", printable(model.labels[size_t(other)]), probability);
+    }
+    reply.text += fmt::format("\nnovelty: {:.2f}{}\nnearest training image: {}\n", answer.novelty,
+                              novel ? ", which --reject would mark" : "", printable(nearest));
+  }
+  reply.text += "evidence.png is red where the image speaks for the answer, and blue where it speaks against it\n";
+  pictures.emplace_back("evidence.png", evidence_picture(image, evidence_map(model, image, answer.label)));
+}
+
 Reply run_inspect(const Invocation& invocation) {
   const Context& context = invocation.context();
   const Model model = read_model(context, invocation.text("MODEL"));
@@ -103,12 +132,13 @@ Reply run_inspect(const Invocation& invocation) {
     add_profile_pictures(model.network(), pictures);
     if (!invocation.has("IMAGE")) return;
     add_plane_pictures(model, invocation.text("IMAGE"), pictures);
+    if (model.head) add_answer(model, invocation.text("IMAGE"), reply, pictures);
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
     reply.json.update(ImageCount{.images = 1}.measures());
   });
   const FolderOutput output(
       context, folder, provenance,
-      {"settings.toml", "input.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
+      {"settings.toml", "input.png", "evidence.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
     write_file(folder.path / "settings.toml", model.recipe.toml());
     for (const auto& [name, picture] : pictures) {
@@ -121,7 +151,7 @@ Reply run_inspect(const Invocation& invocation) {
 }
 
 const Registration kInspect({.name = "inspect",
-                             .summary = "Describe a model, and draw its profiles and its planes for one image",
+                             .summary = "Describe and draw a model, and explain its answer for one image",
                              .options = {{"MODEL", "", "A model from 'hfm train'", true},
                                          {"IMAGE", "", "An image, or for a detector a scene"},
                                          {"--toml", "",

@@ -8,6 +8,7 @@
 #include "hfm/base/text.h"
 #include "hfm/base/version.h"
 #include "hfm/outputs/bounded_store.h"
+#include "hfm/sweep/best_setup.h"
 #include "hfm/sweep/runner.h"
 #include "hfm/sweep/sweep_charts.h"
 #include "hfm/sweep/sweep_report.h"
@@ -104,6 +105,8 @@ Reply merge_results(const Context& context, const Plan& plan, size_t computed, c
   const Results results(plan, folder, show_outdated);
   if (const std::string warning = results.release_warning(); !warning.empty()) context.note(warning);
   results.write_tables(folder.path());
+  results.write_predictions(folder);
+  write_best_setup(results, folder.path());
   write_file(folder.path() / "report.html", sweep_report(results));
   Reply reply = reply_of(plan.cells.size(), results.done, results.failures.size(), computed, folder);
   reply.text = table_text(summary_table(results, main_measures(results))) + reply.text;

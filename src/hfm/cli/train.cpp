@@ -5,6 +5,7 @@
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
 #include "hfm/sources/annotated_scenes.h"
+#include "hfm/sweep/best_setup.h"
 
 namespace hfm::cli {
 namespace {
@@ -53,22 +54,57 @@ void note_similar_labels(const Context& context, const std::vector<std::string>&
   }
 }
 
+/// What to train, by the options alone or by a sweep's best setup and the options that change it.
+BestSetup training_request(const Invocation& invocation) {
+  const bool detector = invocation.has("--detector");
+  if (!invocation.has("--from")) {
+    if (!invocation.has("SOURCE")) refuse("SOURCE is required; see 'hfm train --help'");
+    return {.detector = detector,
+            .seed = invocation.seed(),
+            .recipe = invocation.recipe(detector),
+            .data = {.source = invocation.source_options(), .boxes = invocation.text("--boxes")}};
+  }
+  if (invocation.has("--preset")) refuse("--from takes the sweep's settings, so it does not go with --preset");
+  const Context& context = invocation.context();
+  const std::string folder = invocation.text("--from");
+  BestSetup best;
+  context.group.together([&] { best = read_best_setup(folder); });
+  if (detector && !best.detector) refuse("{}: the sweep trained classifiers, not a detector", folder);
+  if (!best.finished) context.note(fmt::format("{}: not all cells are done, so these are the best settings so far", folder));
+  context.describe_input("sweep", fmt::format("the settings of {}{}{}", folder, best.choices.empty() ? "" : ": ", best.choices));
+  best.recipe.apply(invocation.assignments());
+  best.recipe.check();
+  if (invocation.has("--seed")) best.seed = invocation.seed();
+  if (invocation.has("SOURCE")) {
+    best.data.source = invocation.source_options();
+    best.data.boxes.clear();
+  } else if (Inputs::identity_of(invocation.source_options()) != Inputs::identity_of({})) {
+    refuse("--from reads the sweep's data as its job says; to read it otherwise, give SOURCE too");
+  }
+  best.data.boxes = invocation.text("--boxes", best.data.boxes.empty() && !invocation.has("SOURCE") ? "none" : best.data.boxes);
+  return best;
+}
+
 Reply run_train(const Invocation& invocation) {
   const Context& context = invocation.context();
-  const bool detector = invocation.has("--detector");
+  const BestSetup request = training_request(invocation);
+  const bool detector = request.detector;
   if (invocation.has("--boxes") && !detector) refuse("--boxes needs --detector");
   if (invocation.has("--network") && detector) refuse("a detector learns its own layers, so it takes no --network");
   std::optional<ChosenNetwork> pretrained;
   if (invocation.has("--network")) pretrained.emplace(invocation);
-  TrainOptions options{.recipe = pretrained ? pretrained->recipe : invocation.recipe(detector),
-                       .seed = invocation.seed()};
+  TrainOptions options{.recipe = pretrained ? pretrained->recipe : request.recipe,
+                       .seed = request.seed,
+                       .keeps_pictures = !invocation.has("--no-pictures")};
   const Destination output = invocation.destination();
   if (!output) refuse("--output needs the name of a file");
-  const auto [source, boxes] = open_scenes(context, invocation.source_options(),
-                                           detector ? invocation.text("--boxes") : "none", SceneUse::training);
+  const auto [source, boxes] = open_scenes(context, request.data.source, detector ? request.data.boxes : "none", SceneUse::training);
   const bool learns_classes = detector ? !boxes : options.recipe.head.kind != HeadKind::none;
   if (learns_classes) refuse_parts_as_classes(*source);
   options.clutter = choose_clutter(context, invocation.text("--clutter"), options.recipe.views);
+  if (!invocation.has("--clutter") && !request.data.clutter.empty()) {
+    options.clutter = open_source(context, {.paths = request.data.clutter, .uses_labels = false});
+  }
   if (detector) {
     const TrainDetectorResult result = train_detector_to_file(context, source, options, boxes, output);
     note_similar_labels(context, result.model.labels);
@@ -84,11 +120,14 @@ const Registration kTrain(
     {.name = "train",
      .summary = "Learn a classifier, or a detector, from labelled images or vectors",
      .reads_source = true,
+     .source_optional = true,
      .uses_groups = true,
      .takes_settings = true,
      .options =
          {{"--output", "MODEL", "The model file to write", true},
           {"--network", "FILE", "A pretrained network in ONNX, in place of layers that are learned"},
+{"--from", "SWEEP_DIR", "Take a sweep's best settings, and with no SOURCE all of its training data"},
+{"--no-pictures", "", "Keep no small pictures of training images in the model; reports then show only names"},
           {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
           {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
           {"--boxes", "PATH",

@@ -18,6 +18,11 @@ constexpr const char* kDescription = "model.json";
 Bundle bundle_without_head(const Model& model) {
   Bundle bundle = model.detector;
   model.extractor->save(bundle);
+  if (model.confidence) {
+    const Bundle& members = model.confidence->arrays();
+    bundle.arrays.insert(members.arrays.begin(), members.arrays.end());
+    bundle.texts.insert(members.texts.begin(), members.texts.end());
+  }
   nlohmann::ordered_json description{{"version", Model::kFormatVersion},
                                      {"extractor", model.extractor->kind()},
                                      {"seed", model.seed},
@@ -85,6 +90,9 @@ Model model_in(Bundle bundle, bool with_head, const SharedRuntime& runtime) {
   if (description.contains("threshold")) model.threshold = description["threshold"].get<double>();
   model.extractor = extractor_in(bundle, description.value("extractor", "hfm"), model.recipe, runtime);
   if (with_head) model.head = make_head(take_members(bundle, "head/"), model.recipe.head.kind, model.head_space());
+  if (Bundle arrays = take_members(bundle, "confidence/"); with_head && !arrays.arrays.empty()) {
+    model.confidence = std::make_shared<Confidence>(std::move(arrays), model.head_space());
+  }
   return model;
 }
 

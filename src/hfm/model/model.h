@@ -8,6 +8,7 @@
 #include "hfm/arrays/array.h"
 #include "hfm/extractors/extractor.h"
 #include "hfm/heads/head.h"
+#include "hfm/model/confidence.h"
 #include "hfm/model/recipe.h"
 #include "hfm/parallel/context.h"
 
@@ -26,7 +27,8 @@ struct Model {
   SharedExtractor extractor;
   std::vector<std::string> labels;
   SharedHead head;                  ///< Null if `recipe.head.kind` is `none`.
-  std::optional<double> threshold;  ///< The head's answers with a lower score are rejected.
+  SharedConfidence confidence;  ///< Null if training tested nothing, and in format version 1.
+  std::optional<double> threshold;  ///< In format version 1: answers with a lower score are rejected.
   /// A detector's own arrays and texts, all named `detector/...`; empty in other models.
   Bundle detector;
 

@@ -7,6 +7,7 @@
 
 #include "hfm/report/montage.h"
 #include "hfm/report/page.h"
+#include "hfm/report/pictures.h"
 
 namespace hfm {
 namespace {
@@ -31,9 +32,9 @@ LineChart cag_chart(const AnndResult& result, bool logarithmic) {
     random.x.push_back(std::min(size, points));
     random.y.push_back(start + (1 - start) * (random.x.back() - 1) / (points - 1));
   }
-  return {.title = logarithmic ? "The same, on a logarithmic axis" : "Accuracy of the nearest neighbour",
+  return {.title = logarithmic ? "The same, on a logarithmic axis" : "Points that a subset labels rightly, its own among them",
           .x = {.title = "points in the random subset", .logarithmic = logarithmic},
-          .y = {.title = "mean accuracy", .low = 0, .high = 1},
+          .y = {.title = "mean share", .low = 0, .high = 1},
           .series = {curve, random}};
 }
 
@@ -81,23 +82,6 @@ void add_class_confusion(Page& page, const AnndResult& result) {
   page.table(table);
 }
 
-/// Small copies of some images, by index.
-std::map<size_t, Image> thumbnails(const Points& points, std::span<const Hardness> hardest) {
-  constexpr double kLongestSide = 112;
-  std::map<size_t, Image> images;
-  for (const Hardness& each : hardest) images.insert({{each.point, {}}, {each.nearest_other, {}}});
-  std::vector<size_t> indices;
-  indices.reserve(images.size());
-  for (const auto& entry : images) indices.push_back(entry.first);
-  points.images()->read(indices, points.input().at_own_size(Color::rgb), [&](size_t place, Image image) {
-    const double shrink = std::min(1.0, kLongestSide / std::max(image.shape.width, image.shape.height));
-    image.mask.clear();
-    images.at(indices[place]) =
-        resized(image, std::max(1, int(image.shape.width * shrink)), std::max(1, int(image.shape.height * shrink)));
-  });
-  return images;
-}
-
 void add_hardest_points(Page& page, const Points& points, const AnndResult& result) {
   const auto hardest = std::span(result.hardness).first(std::min(result.hardness.size(), kHardestShown));
   page.heading("The hardest points");
@@ -106,7 +90,9 @@ void add_hardest_points(Page& page, const Points& points, const AnndResult& resu
       "does. hardness.csv lists every query point.");
   if (points.images() != nullptr) {
     page.paragraph("Each is shown on the left, beside the nearest image of another class.");
-    const std::map<size_t, Image> images = thumbnails(points, hardest);
+    std::vector<size_t> shown;
+    for (const Hardness& each : hardest) shown.insert(shown.end(), {each.point, each.nearest_other});
+    const std::map<size_t, Image> images = read_pictures(*points.images(), shown, points.input());
     for (size_t place = 0; place < hardest.size(); ++place) {
       const Hardness& each = hardest[place];
       const std::vector<Image> pair{images.at(each.point), images.at(each.nearest_other)};
@@ -129,8 +115,10 @@ void add_hardest_points(Page& page, const Points& points, const AnndResult& resu
 
 }  // namespace
 
-std::string annd_page(const Points& points, const AnndResult& result) {
-  Page page("Average Nearest Neighbour Descriptor", points.name());
+std::string annd_page(const Points& points, const AnndResult& result, const AnndSettings& settings, const std::string& features) {
+  Page page("Average Nearest Neighbour Descriptor",
+fmt::format("{}, by the {} distance between {}{}", points.name(), settings.metric == Metric::cosine ? "cosine" : "Euclidean", features,
+settings.standardize ? ", standardised" : ""));
   page.headlines({{"ANND", fmt::format("{:.4f}", result.annd.value)},
                   {"points", std::to_string(result.points)},
                   {"classes", std::to_string(result.labels.size())},
@@ -143,7 +131,10 @@ std::string annd_page(const Points& points, const AnndResult& result) {
         fmt::format("{} images are unreadable and left out; unreadable.csv lists them.", result.count->unreadable));
   }
   if (result.unlabelled > 0) page.warning(fmt::format("{} points have no label and are left out.", result.unlabelled));
-  page.heading("How accuracy grows with the examples");
+  page.heading("The curve behind the ANND");
+  page.paragraph("A random subset of the points labels all the points, each by its nearest neighbour there. A point in the "
+  "subset finds itself, so the curve ends at 100% even for random labels. It does not tell how well a classifier will do on new data, "
+  "or what more data would gain. The ANND is the area above the curve, as a share of that above the curve for random labels.");
   page.chart(cag_chart(result, false));
   page.chart(cag_chart(result, true));
   if (!result.confusion.empty()) add_class_confusion(page, result);

@@ -7,6 +7,7 @@
 namespace hfm {
 
 /// The curve, the confusion and the hardest points as one HTML page. The result must have its details.
-std::string annd_page(const Points& points, const AnndResult& result);
+/// `features` says what the points are, such as "the pixels".
+std::string annd_page(const Points& points, const AnndResult& result, const AnndSettings& settings, const std::string& features);
 
 }  // namespace hfm

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <array>
 #include <cmath>
 
 namespace hfm {
@@ -87,6 +88,24 @@ Image planes_picture(const Features& features, size_t row, int zoom) {
       pixel = uint8_t(std::lround(255 * (*value++ - low) / (high > low ? high - low : 1)));
   }
   return montage(tiles, 0, zoom);
+}
+
+Image evidence_picture(const Image& image, const Features& evidence) {
+  constexpr float kStrongestTint = 0.6F;
+  constexpr std::array<float, 3> kFor{255, 40, 0}, kAgainst{0, 110, 255};
+  const std::span<const float> values(evidence.real_row(0), image.shape.plane_cells());
+  const float largest = std::max({std::ranges::max(values), -std::ranges::min(values), 1e-20F});
+  Image picture({3, image.shape.height, image.shape.width});
+  for (size_t pixel = 0; pixel < values.size(); ++pixel) {
+    float gray = 0;
+    for (int plane = 0; plane < image.shape.planes; ++plane) gray += float(image.plane(plane)[pixel]) / float(image.shape.planes);
+    const float tint = kStrongestTint * std::abs(values[pixel]) / largest;
+    for (int plane = 0; plane < 3; ++plane) {
+      picture.plane(plane)[pixel] = uint8_t(std::lerp(gray, (values[pixel] > 0 ? kFor : kAgainst)[size_t(plane)], tint));
+    }
+  }
+  const int zoom = std::max(1, 384 / std::max(image.shape.width, image.shape.height));
+  return resized(picture, zoom * image.shape.width, zoom * image.shape.height);
 }
 
 }  // namespace hfm

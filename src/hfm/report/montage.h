@@ -18,4 +18,7 @@ Image profiles_picture(const Profiles& profiles, int zoom = 1);
 /// The planes of one row, in grey on one scale. Bytes keep their own scale, and floats span their range.
 Image planes_picture(const Features& features, size_t row = 0, int zoom = 1);
 
+/// The image in grey, tinted red where the plane of `evidence` is positive and blue where it is negative.
+Image evidence_picture(const Image& image, const Features& evidence);
+
 }  // namespace hfm

@@ -3,6 +3,7 @@
 #include "hfm/sweep/image_experiment.h"
 #include "hfm/sweep/kinds.h"
 #include "hfm/synth/views.h"
+#include "hfm/tables/csv.h"
 #include "hfm/tasks/classify.h"
 
 namespace hfm {
@@ -46,20 +47,26 @@ class ClassifyExperiment : public ImageExperiment {
   CellResult run(const CellContext& cell) const override {
     const Parts divided = parts(cell);
     const Model model = train(cell.context, divided.train, train_options(cell)).model;
+    CellResult outcome{.trained_settings = model.recipe.toml()};
     const auto test = [&](const SharedSource& part, const SharedSource& unknown) {
-      return classify(cell.context, *test_views(cell, part, model.recipe.input), model,
-                      {.unknown = embedded(cell, unknown), .store = &cell.store});
+      ClassifyOptions options{.unknown = embedded(cell, unknown), .store = &cell.store};
+      if (folds() > 1 && part == divided.test) {
+        options.take_row = [&](const nlohmann::ordered_json& row) {
+          outcome.predictions += csv_row({row.at("id"), row.value("truth", ""), row.at("label"), row.at("score").dump()});
+        };
+      }
+      return classify(cell.context, *test_views(cell, part, model.recipe.input), model, options);
     };
     const auto empty_count = size_t(settings_.unknown_views);
     const ClassifyResult result =
         test(divided.test, empty_count > 0 ? empty_views(cell, empty_count, model.recipe.input) : unknown_);
     const ClassifyResult validation = divided.validation ? test(divided.validation, nullptr) : ClassifyResult();
 
-    CellResult outcome;
     cell.context.group.on_root([&] {
       if (!result.measures().contains("accuracy"))
         refuse("{}: no image has a label of the model", divided.test->name());
       add_measures(outcome, result.measures());
+      if (folds() > 1) outcome.confusion = result.confusion;
       if (divided.validation)
         outcome.measures.emplace_back("validation_accuracy", validation.measures().at("accuracy"));
       if (result.rejection) add_precision_curves(outcome, *result.rejection);

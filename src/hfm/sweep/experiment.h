@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "hfm/arrays/store.h"
 #include "hfm/base/settings.h"
 #include "hfm/image/image.h"
+#include "hfm/measure/confusion.h"
 #include "hfm/model/recipe.h"
 #include "hfm/parallel/context.h"
 #include "hfm/sweep/inputs.h"
@@ -30,12 +32,23 @@ struct Picture {
   Image image;
 };
 
+/// What a setup learns from, before any split.
+struct TrainingData {
+  SourceOptions source;
+  std::vector<std::string> clutter;  ///< The paths of photographs, if it has any.
+  std::string boxes;
+};
+
 /// What a cell found. It counts on the first of its ranks alone.
 struct CellResult {
   /// The columns of results.csv. A measure of the validation part is named `validation_...`.
   std::vector<std::pair<std::string, double>> measures;
   std::vector<Curve> curves;
   std::vector<Picture> pictures;
+  std::string trained_settings;  ///< As TOML: those of the cell's model, with all that training chose.
+  /// Of a fold's test part. The predictions are rows of CSV: id, truth, label and score.
+  Confusion confusion;
+  std::string predictions;
 };
 
 /// What an experiment is given to compute one cell.
@@ -67,6 +80,7 @@ class Experiment {
   virtual double cost() const;
 
   Recipe recipe;
+  std::optional<TrainingData> training_data;  ///< Set by `prepare`, if the task trains models.
   std::vector<Assignment> assignments;  ///< All that the job gave, in order, `preset` among them.
 
   /// What `prepare` decided that no setting's value shows. It is part of the cell's key.

@@ -149,19 +149,63 @@ Results::Results(const Plan& of_plan, const RunFolder& folder, bool show_outdate
   }
 }
 
-std::optional<size_t> Results::best_row() const {
+std::optional<size_t> Results::best_row(const std::string& part) const {
   std::optional<size_t> best;
   double best_score = -INFINITY;
   for (size_t row = 0; row < rows.size(); ++row) {
     const TaskKind& kind = *rows[row].setup->kind;
     if (&kind != rows[0].setup->kind) return std::nullopt;
-    const double score = rows[row].measure("validation_" + kind.measure).mean * (kind.lower_is_better ? -1 : 1);
+    const double score = rows[row].measure(part + kind.measure).mean * (kind.lower_is_better ? -1 : 1);
     if (score > best_score) {
       best_score = score;
       best = row;
     }
   }
   return best;
+}
+
+Confusion Results::confusion_of(const SummaryRow& row) const {
+  Confusion sum;
+  for (const size_t cell : row.cells) {
+    if (!saved[cell]) continue;
+    for (const auto& [labels, count] : saved[cell]->confusion.counts) sum.counts[labels] += count;
+  }
+  return sum;
+}
+
+void Results::write_predictions(const RunFolder& folder) const {
+  const Path predictions_file = folder.path() / "predictions.csv", confusion_file = folder.path() / "confusion.csv";
+  const auto row_with = [](std::vector<std::string> cells, const std::vector<std::string>& more) {
+    cells.insert(cells.end(), more.begin(), more.end());
+    return csv_row(cells);
+  };
+  std::string counts;
+  for (const SummaryRow& row : rows) {
+    for (const auto& [labels, count] : confusion_of(row).counts) {
+      counts += row_with(choice_cells(plan, *row.setup), {labels.first, labels.second, std::to_string(count)});
+    }
+  }
+  if (counts.empty()) {
+    remove_file(predictions_file);
+    return remove_file(confusion_file);
+  }
+  write_file(confusion_file, row_with(plan.columns, {"truth", "label", "count"}) + counts);
+  AtomicFile file(predictions_file);
+  file.write(cell_row(plan, nullptr, {"id", "truth", "label", "score"}));
+  for (size_t index = 0; index < saved.size(); ++index) {
+    if (!saved[index]) continue;
+    std::string start = cell_row(plan, &plan.cells[index], {}), text;
+    start.back() = ',';
+    bool quoted = false, at_start = true;
+    for (const char letter : folder.predictions(plan.cells[index].key)) {
+      if (at_start) text += start;
+      text += letter;
+      quoted ^= letter == '"';
+      at_start = letter == '\n' && !quoted;
+    }
+    file.write(text);
+  }
+  file.commit();
 }
 
 bool Results::has_other_releases() const { return releases.size() > releases.count(std::string(version())); }

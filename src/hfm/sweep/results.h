@@ -47,12 +47,17 @@ struct Results {
   Results(const Plan& of_plan, const RunFolder& folder, bool show_outdated = false);
 
   /// The row with the best mean on the validation part. Nothing without one: the test part never chooses.
-  std::optional<size_t> best_row() const;
+  /// Another `part` is the prefix of its measures.
+  std::optional<size_t> best_row(const std::string& part = "validation_") const;
+  /// Summed over the row's folds and seeds.
+  Confusion confusion_of(const SummaryRow& row) const;
   bool has_other_releases() const;
   /// A warning if other releases computed some of the cells; otherwise empty.
   std::string release_warning() const;
   /// results.csv, summary.csv and, while cells have failed, failures.csv.
   void write_tables(const Path& folder) const;
+  /// predictions.csv and confusion.csv, if there was cross-validation.
+  void write_predictions(const RunFolder& folder) const;
 };
 
 }  // namespace hfm

@@ -27,7 +27,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::seconds kHeartbeat{10}, kClaimLife{60};
 
-constexpr std::array kTables = {"results.csv", "summary.csv", "failures.csv", "report.html"};
+constexpr std::array kTables = {"results.csv", "summary.csv", "failures.csv", "report.html", "predictions.csv", "confusion.csv", "best.json"};
 
 /// What `read` makes of one of our files; nothing if that is missing or damaged.
 template <class Read>
@@ -201,6 +201,9 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const CellResult& 
     if (picture.image.pixels.empty()) continue;
     record["pictures"].push_back({{"caption", picture.caption}, {"file", save_picture(path_, picture.image)}});
   }
+  if (!outcome.trained_settings.empty()) record["trained_settings"] = outcome.trained_settings;
+  for (const auto& [labels, count] : outcome.confusion.counts) record["confusion"].push_back({labels.first, labels.second, count});
+  if (!outcome.predictions.empty()) write_file(predictions_file(cell.key), outcome.predictions);
   write_file(cell_file(cell.key), json_text(record) + "\n");
   forget_failure(cell.key);
 }
@@ -220,9 +223,15 @@ std::optional<SavedCell> RunFolder::load(const std::string& key) const {
       cell.pictures.push_back(
           {picture.at("caption"), path_ / "pictures" / Path(picture.at("file").get<std::string>()).filename()});
     }
+    cell.trained_settings = record.value("trained_settings", "");
+    for (const Json& entry : record.value("confusion", Json::array())) {
+      cell.confusion.counts[{entry.at(0), entry.at(1)}] = entry.at(2);
+    }
     return cell;
   });
 }
+
+std::string RunFolder::predictions(const std::string& key) const { return read_own_file(predictions_file(key)).value_or(""); }
 
 void RunFolder::save_failure(const std::string& key, const std::string& cause) const {
   write_file(failure_file(key), cause);

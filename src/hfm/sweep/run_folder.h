@@ -23,6 +23,8 @@ struct SavedCell {
   std::string version;
   double seconds = 0;
   std::string settings;  ///< As JSON.
+  std::string trained_settings;
+  Confusion confusion;
 };
 
 enum class CellState { done, running, failed, missing };
@@ -66,6 +68,8 @@ class RunFolder {
   void save(const Plan& plan, const SweepCell& cell, const CellResult& outcome, double seconds) const;
   /// Nothing if the cell is missing or damaged. Refuses one from a later format.
   std::optional<SavedCell> load(const std::string& key) const;
+  /// A fold's rows of CSV; empty if it kept none.
+  std::string predictions(const std::string& key) const;
   void save_failure(const std::string& key, const std::string& cause) const;
   std::optional<std::string> failure(const std::string& key) const;
   void forget_failure(const std::string& key) const;
@@ -92,6 +96,7 @@ class RunFolder {
 
  private:
   Path cell_file(const std::string& key) const { return path_ / "cells" / (key + ".json"); }
+  Path predictions_file(const std::string& key) const { return path_ / "cells" / (key + ".csv"); }
   Path failure_file(const std::string& key) const { return path_ / "cells" / (key + ".failed"); }
   Path claim_file(const std::string& key) const { return path_ / "cells" / (key + ".running"); }
   Path record_file() const { return path_ / OutputRecord::kNameInFolder; }

@@ -5,6 +5,8 @@
 
 #include "hfm/base/text.h"
 #include "hfm/codecs/codecs.h"
+#include "hfm/report/classify_page.h"
+#include "hfm/sweep/best_setup.h"
 #include "hfm/sweep/sweep_charts.h"
 
 namespace hfm {
@@ -93,6 +95,26 @@ void add_pictures(Page& page, const Results& results) {
   }
 }
 
+void add_final_setup(Page& page, const Results& results) {
+  const std::optional<size_t> place = final_row(results);
+  if (!place) return;
+  const SummaryRow& row = results.rows[*place];
+  const std::optional<SavedCell>& first = results.saved[row.cells[0]];
+  if (!first || !row.setup->experiment->training_data) return;
+  const bool only = results.plan.setups.size() == 1;
+  page.heading(only ? "Settings" : "The best settings");
+  const std::string chosen =
+      only ? "" : fmt::format("{} is the best {}. ", choices_text(row.setup->choices),
+                              results.best_row() ? "on the validation part" : "over the folds, so its own score is a little too high");
+  page.paragraph(chosen + "'hfm train --from' on this folder trains with these settings on all the training data.");
+  page.listing(fmt::format("All settings of the cell {}", results.plan.name(results.plan.cells[row.cells[0]])),
+               first->trained_settings.empty() ? row.setup->experiment->recipe.toml() : first->trained_settings);
+  if (const Confusion confusion = results.confusion_of(row); confusion.total() > 0) {
+    page.paragraph("These are its answers over all folds and seeds. predictions.csv and confusion.csv have every setting's.");
+    add_confusion(page, confusion);
+  }
+}
+
 }  // namespace
 
 PageTable summary_table(const Results& results, const std::vector<std::string>& measures) {
@@ -129,6 +151,7 @@ std::string sweep_report(const Results& results) {
   page.table(summary_table(results, measures));
   if (results.rows.size() > kMostTableRows) page.paragraph("summary.csv has the other rows.");
 
+  add_final_setup(page, results);
   add_charts(page, "Heat maps", charts.maps);
   add_charts(page, "Curves", charts.curves);
   add_pictures(page, results);

@@ -6,7 +6,7 @@
 
 #include "hfm/base/text.h"
 #include "hfm/model/predict.h"
-#include "hfm/tables/csv.h"
+#include "hfm/tasks/csv_file.h"
 
 namespace hfm {
 namespace {
@@ -23,37 +23,89 @@ bool has_truth(const Source& source, const Model& model) {
   return false;
 }
 
-class PredictionTable {
+/// The columns of the predictions, as text and as JSON.
+class PredictionRows {
  public:
-  PredictionTable(const Path& path, bool with_rejected, bool with_truth)
-      : file_(path), with_rejected_(with_rejected), with_truth_(with_truth) {
-    add_cells("id", "label", "score", "rejected", "truth");
-  }
+  PredictionRows(const Source& source, const Model& model, const ClassifyOptions& options, bool rejects, bool truth)
+      : source_(source), model_(model), options_(options), rejects_(rejects), truth_(truth) {}
 
-  void add(const std::string& id, const std::string& label, float score, bool rejected, const std::string& truth) {
-    constexpr size_t kWriteAt = 1 << 20;
-    add_cells(id, label, fmt::format("{}", score), rejected ? "1" : "0", truth);
-    if (pending_.size() > kWriteAt) file_.write(std::exchange(pending_, {}));
+  void add(size_t item, const Answer& answer, bool rejected) {
+    if (options_.take_row) {
+      nlohmann::ordered_json row;
+      for_each_cell(item, answer, rejected, [&](const std::string& name, const auto& value) { row[name] = json_of(value); });
+      options_.take_row(std::move(row));
+    }
+    if (!options_.output) return;
+    std::vector<std::string> cells;
+    if (!file_) {
+      for_each_cell(item, answer, rejected, [&](const std::string& name, const auto& /*value*/) { cells.push_back(name); });
+      file_.emplace(options_.output.path, std::exchange(cells, {}));
+    }
+    for_each_cell(item, answer, rejected, [&](const std::string& /*name*/, const auto& value) { cells.push_back(text_of(value)); });
+    file_->add(cells);
   }
 
   void commit() {
-    file_.write(pending_);
-    file_.commit();
+    if (file_) file_->commit();
   }
 
  private:
-  void add_cells(const std::string& id, const std::string& label, const std::string& score, const char* rejected,
-                 const std::string& truth) {
-    std::vector<std::string> cells{id, label, score};
-    if (with_rejected_) cells.emplace_back(rejected);
-    if (with_truth_) cells.push_back(truth);
-    pending_ += csv_row(cells);
+  static std::string text_of(const std::string& text) { return text; }
+  static std::string text_of(bool flag) { return flag ? "1" : "0"; }
+  static std::string text_of(float number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
+  static nlohmann::ordered_json json_of(const std::string& text) { return text; }
+  static nlohmann::ordered_json json_of(bool flag) { return flag; }
+  /// With the digits of the text, which a float that is widened would not have.
+  static nlohmann::ordered_json json_of(float number) { return parse_number(text_of(number)).value_or(NAN); }
+
+  template <class Visit>
+  void for_each_cell(size_t item, const Answer& answer, bool rejected, const Visit& visit) const {
+    visit("id", source_.id(item));
+    visit("label", model_.labels.at(size_t(answer.label)));
+    visit("score", answer.score);
+    if (rejects_) visit("rejected", rejected);
+    if (truth_) visit("truth", source_.label(item));
+    visit("probability", answer.probability);
+    visit("novelty", answer.novelty);
+    for (size_t place = 0; place < answer.runners_up.size(); ++place) {
+      visit(fmt::format("label_{}", place + 2), model_.labels.at(size_t(answer.runners_up[place].label)));
+      visit(fmt::format("probability_{}", place + 2), answer.runners_up[place].probability);
+    }
   }
 
-  AtomicFile file_;
-  bool with_rejected_, with_truth_;
-  std::string pending_;
+  const Source& source_;
+  const Model& model_;
+  const ClassifyOptions& options_;
+  bool rejects_, truth_;
+  std::optional<CsvFile> file_;
 };
+
+/// Keeps the few answers that are the surest, or else the least sure, in that order.
+void keep_extreme(std::vector<ItemAnswer>& kept, size_t item, const Answer& answer, bool surest) {
+  constexpr size_t kKept = 24;
+  const auto rank = [surest](const Answer& each) {
+    return (std::isnan(each.probability) ? each.score : each.probability) * (surest ? -1.F : 1.F);
+  };
+  const auto place = std::ranges::upper_bound(kept, rank(answer), {}, [&](const ItemAnswer& each) { return rank(each.second); });
+  if (size_t(place - kept.begin()) < kKept) kept.insert(place, {item, answer});
+  if (kept.size() > kKept) kept.pop_back();
+}
+
+/// A result that holds the rule for rejecting, and nothing else yet.
+ClassifyResult empty_result(const Model& model, const ClassifyOptions& options) {
+  ClassifyResult result{.threshold = options.threshold, .answers = std::vector<size_t>(model.labels.size())};
+  if (options.threshold && options.keep) refuse("give `threshold` or `keep`, not both");
+  if (options.threshold || !(options.reject || options.keep)) return result;
+  if (model.confidence) {
+    result.novelty_limit = model.confidence->novelty_limit(options.keep.value_or(Confidence::kUsualShareKept));
+  } else if (model.threshold && !options.keep) {
+    result.threshold = model.threshold;
+  } else {
+    refuse("the model cannot tell what is novel, since {}: give `threshold`",
+           model.threshold ? "an earlier release trained it" : "training held no items out");
+  }
+  return result;
+}
 
 /// A row for each true label: its images, its accuracy, and a count for each of the model's labels.
 void write_confusion(const Path& path, const Confusion& confusion, const std::vector<std::string>& labels) {
@@ -71,8 +123,6 @@ void write_confusion(const Path& path, const Confusion& confusion, const std::ve
 
 void check_request(const Source& source, const Model& model, const ClassifyOptions& options, bool truth) {
   check_classifiable(source, model);
-  if (options.reject && !options.threshold && !model.threshold)
-    refuse("the model has no threshold, since training held no images out: give `threshold`");
   if (options.curve && !options.unknown) refuse("`curve` needs `unknown`");
   if (!truth && (options.unknown || options.confusion)) {
     refuse("{} needs the true classes, but no image of {} has {}", options.unknown ? "`unknown`" : "`confusion`",
@@ -99,6 +149,11 @@ void note_foreign_labels(const Context& context, const Confusion& confusion, con
 
 }  // namespace
 
+bool ClassifyResult::is_rejected(const Answer& answer) const {
+  // Scores are floats, and one that is printed as the threshold must pass it.
+  return (threshold && answer.score < float(*threshold)) || (novelty_limit && answer.novelty > *novelty_limit);
+}
+
 nlohmann::ordered_json ClassifyResult::measures() const {
   nlohmann::ordered_json all = count.measures();
   if (const std::optional<double> accuracy = confusion.accuracy()) all["accuracy"] = *accuracy;
@@ -108,8 +163,10 @@ nlohmann::ordered_json ClassifyResult::measures() const {
     all["unknown_images"] = unknown_count.images;
     all["unknown_unreadable"] = unknown_count.unreadable;
   }
-  if (threshold) {
-    all["threshold"] = *threshold;
+  if (reliability) all["calibration_error"] = reliability->error;
+  if (threshold) all["threshold"] = *threshold;
+  if (novelty_limit) all["novelty_limit"] = *novelty_limit;
+  if (rejects()) {
     all["rejected"] = rejected;
     if (rejection) all["unknown_rejected"] = unknown_rejected;
   }
@@ -120,16 +177,9 @@ ClassifyResult classify(const Context& context, const Source& source, const Mode
                         const ClassifyOptions& options) {
   const bool truth = has_truth(source, model);
   check_request(source, model, options, truth);
-  ClassifyResult result{.threshold = options.threshold ? options.threshold
-                                     : options.reject  ? model.threshold
-                                                       : std::nullopt,
-                        .answers = std::vector<size_t>(model.labels.size())};
-  // Scores are floats, and one that is printed as the threshold must pass it.
-  const auto is_rejected = [&](Prediction answer) {
-    return result.threshold && answer.score < float(*result.threshold);
-  };
+  ClassifyResult result = empty_result(model, options);
 
-  const bool writes = options.output || options.confusion || options.curve;
+  const bool writes = options.output || options.confusion || options.curve || options.report;
   const Provenance answers{"classify",
                            {{"model", writes ? model.fingerprint() : ""}, {"images", source.fingerprint()}}};
   const auto with = [&answers](const std::string& fact, const std::string& value) {
@@ -137,8 +187,11 @@ ClassifyResult classify(const Context& context, const Source& source, const Mode
     more.facts[fact] = value;
     return more;
   };
-  const FileOutput output(context, options.output,
-                          with("threshold", result.threshold ? fmt::format("{}", *result.threshold) : ""));
+  Provenance predictions = with("threshold", result.threshold ? fmt::format("{}", *result.threshold) : "");
+  predictions.facts["share kept"] = result.novelty_limit ? fmt::format("{}", *result.novelty_limit) : "";
+  const FolderOutput report(context, options.report, {"classify `report`", predictions.facts}, {"report.html"});
+  predictions.facts["top"] = std::to_string(options.top);
+  const FileOutput output(context, options.output, predictions);
   const FileOutput confusion(context, options.confusion, {"classify `confusion`", answers.facts});
   const FileOutput curve(context, options.curve,
                          with("unknown images", options.curve ? options.unknown->fingerprint() : ""));
@@ -155,24 +208,26 @@ ClassifyResult classify(const Context& context, const Source& source, const Mode
         .store = options.store,
         .side = side_files(context, unknown_checkpoint, with("images", options.unknown->fingerprint()).key(),
                            beside_output(".unknown.unreadable.csv"))};
-    result.unknown_count = predict(context, *options.unknown, model, pass, [&](size_t, Prediction answer) {
+    result.unknown_count = predict(context, *options.unknown, model, pass, [&](size_t, const Answer& answer) {
       scored.push_back({answer.score});
-      result.unknown_rejected += is_rejected(answer) ? 1 : 0;
+      result.unknown_rejected += result.is_rejected(answer) ? 1 : 0;
     });
   }
-  std::optional<PredictionTable> table;
-  PredictOptions pass{.store = options.store, .side = output.side(context)};
+  PredictionRows rows(source, model, options, result.rejects(), truth);
+  std::vector<std::pair<float, bool>> forecasts;
+  PredictOptions pass{.top = options.top, .store = options.store, .side = output.side(context)};
   pass.side.key = answers.key();
-  result.count = predict(context, source, model, pass, [&](size_t image, Prediction answer) {
+  result.count = predict(context, source, model, pass, [&](size_t image, const Answer& answer) {
     const std::string &label = model.labels.at(size_t(answer.label)), true_label = truth ? source.label(image) : "";
-    ++(is_rejected(answer) ? result.rejected : result.answers[size_t(answer.label)]);
+    ++(result.is_rejected(answer) ? result.rejected : result.answers[size_t(answer.label)]);
     if (result.first.size() < kFirstAnswers) result.first.emplace_back(image, answer);
-    if (!true_label.empty()) result.confusion.add(true_label, label);
-    if (!true_label.empty() && options.unknown)
-      scored.push_back({answer.score, label == true_label, label != true_label});
-    if (!options.output) return;
-    if (!table) table.emplace(options.output.path, result.threshold.has_value(), truth);
-    table->add(source.id(image), label, answer.score, is_rejected(answer), true_label);
+    rows.add(image, answer, result.is_rejected(answer));
+    if (!truth) keep_extreme(result.doubtful, image, answer, false);
+    if (true_label.empty()) return;
+    result.confusion.add(true_label, label);
+    if (label != true_label) keep_extreme(result.doubtful, image, answer, true);
+    if (model.confidence) forecasts.emplace_back(answer.probability, label == true_label);
+    if (options.unknown) scored.push_back({answer.score, label == true_label, label != true_label});
   });
 
   context.group.on_root([&] {
@@ -182,7 +237,9 @@ ClassifyResult classify(const Context& context, const Source& source, const Mode
     confusion.finish();
     if (options.curve) write_file(options.curve.path, result.rejection->csv(true));
     curve.finish();
-    if (table) table->commit();
+    if (!forecasts.empty()) result.reliability = reliability_of(std::move(forecasts));
+    if (options.report) write_file(options.report.path / "report.html", options.page(result));
+    rows.commit();
     output.finish();
     if (!unknown_checkpoint.empty()) remove_checkpoint(unknown_checkpoint);
   });

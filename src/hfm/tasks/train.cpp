@@ -11,7 +11,8 @@ Provenance training_provenance(std::string command, const Source& source, const 
           {{"images", source.fingerprint()},
            {"clutter", options.clutter ? options.clutter->fingerprint() : ""},
            {"settings", Digest().add(options.recipe.json()).hex()},
-           {"seed", std::to_string(options.seed)}}};
+           {"pictures", options.keeps_pictures ? "" : "none"},
+{"seed", std::to_string(options.seed)}}};
 }
 
 template <class Fit>

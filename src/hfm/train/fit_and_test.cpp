@@ -19,7 +19,7 @@ Scores scores_of(const Context& context, const Head& head, const Examples& examp
   return scores;
 }
 
-SharedHead fit_and_test(const Context& context, const TrainingItems& items, const Examples& examples,
+void fit_and_test(const Context& context, const TrainingItems& items, const Examples& examples,
                         const Grouping& grouping, const TestRows& tests, TrainResult& result) {
   Model& model = result.model;
   FittedHead fitted = fit_head(context, model.recipe.head, examples, model.seed, !tests.items.empty(), grouping);
@@ -30,7 +30,6 @@ SharedHead fit_and_test(const Context& context, const TrainingItems& items, cons
                      fitted.trial ? scores_of(context, *fitted.trial, tests.examples) : std::move(fitted.held_out)};
   result.estimate = estimate_from(result.held_out, items.labels, items.groups);
   for (size_t& item : result.held_out.items) item = items.indices[item];
-  return fitted.trial ? fitted.trial : fitted.head;
 }
 
 }  // namespace hfm

@@ -21,8 +21,8 @@ struct TestRows {
 
 /// Fits the head of `result.model`, and fills in its held-out scores and estimate. A head that leaves groups out scores
 /// the tested examples of `grouping`, which are then the `tests`. Any other scores those with a trial fit.
-/// Returns a head that the tests are new to, or else the model's own. Collective.
-SharedHead fit_and_test(const Context& context, const TrainingItems& items, const Examples& examples,
+/// Collective.
+void fit_and_test(const Context& context, const TrainingItems& items, const Examples& examples,
                         const Grouping& grouping, const TestRows& tests, TrainResult& result);
 
 /// The scores of all the examples. Collective; every rank gets them.

@@ -10,6 +10,7 @@
 #include "hfm/synth/views.h"
 #include "hfm/train/choose_recipe.h"
 #include "hfm/train/diagnosis.h"
+#include "hfm/train/fit_confidence.h"
 #include "hfm/train/train_images.h"
 #include "hfm/train/train_network.h"
 #include "hfm/train/train_pretrained.h"
@@ -69,8 +70,8 @@ Recipe stored_choice(const Context& context, const Source& source, const Surveye
   return Recipe::from_json(stored->texts.at("recipe"), "the chosen recipe");
 }
 
-/// Views, features, head, and the threshold for rejecting.
-void train_head(const Context& context, const TrainingImages& training, const std::vector<bool>& held_out,
+/// Views, features, head, and confidence.
+void train_head(const Context& context, const Source& source, const TrainingImages& training, const std::vector<bool>& held_out,
                 const Clutter& clutter, const TrainOptions& options, TrainResult& result) {
   Model& model = result.model;
   const Recipe& recipe = model.recipe;
@@ -101,17 +102,17 @@ void train_head(const Context& context, const TrainingImages& training, const st
     std::ranges::copy_if(all, std::back_inserter(held), [&](size_t image) { return estimates && held_out[image]; });
     tests = test_views(model, training, std::move(held), clutter);
   }
-  const SharedHead tested =
-      fit_and_test(context, {training.indices, training.classes, training.groups}, examples, grouping, tests, result);
+  const TrainingItems items{training.indices, training.classes, training.groups};
+  fit_and_test(context, items, examples, grouping, tests, result);
+  const ExemplarSource exemplars{source, items, options.keeps_pictures ? training.images : std::span<const Image>(), examples, plan.shown};
   if (result.estimate) {
-    model.threshold = rejection_threshold(context, model, *tested, result.held_out, clutter);
+    model.confidence = fit_confidence(context, exemplars, tests, result.held_out.scores);
   } else if (options.estimate && !recipe.views.is_plain()) {
-    // With none held out, plain views would be the very ones that were fitted, and give a threshold that nothing meets.
+    // With none held out, plain views would be the very ones that were fitted.
     constexpr size_t kMostImages = 2000;
     all.resize(std::min(all.size(), kMostImages));
-    const Examples views = test_views(model, training, all, clutter, true).examples;
-    model.threshold =
-        rejection_threshold(context, model, *tested, {{}, views.labels, scores_of(context, *tested, views)}, clutter);
+    tests = test_views(model, training, all, clutter, true);
+    model.confidence = fit_confidence(context, exemplars, tests, scores_of(context, *model.head, tests.examples), false);
   }
 }
 
@@ -168,7 +169,7 @@ TrainResult train_classifier(const Context& context, const SharedSource& source,
       hfm_extractor(recipe.input, learn_network(context, *source, learn_from, recipe, clutter, model.seed,
                                                 options.store, options.clutter ? options.clutter->fingerprint() : ""));
   if (chooses) context.describe_input("choice", describe_choice(model, result.used));
-  if (has_head) train_head(context, training, held_out, clutter, options, result);
+  if (has_head) train_head(context, *source, training, held_out, clutter, options, result);
   return result;
 }
 
@@ -187,7 +188,6 @@ nlohmann::ordered_json TrainResult::measures() const {
     all["held_out"] = estimate->items;
     all["untested_classes"] = estimate->untested_classes;
   }
-  if (model.threshold) all["threshold"] = *model.threshold;
   return all;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "hfm/measure/precision_recall.h"
 #include "hfm/synth/views.h"
 #include "hfm/train/view_examples.h"
 
@@ -33,21 +32,6 @@ TestRows test_views(const Model& model, const TrainingImages& training, std::vec
     plan.shown.insert(plan.shown.end(), in_views.begin(), in_views.end());
   }
   return {view_examples(without_bending(model), training.images, training.classes, plan, clutter), plan.shown};
-}
-
-double rejection_threshold(const Context& context, const Model& model, const Head& head, const HeldOut& known,
-                           const Clutter& clutter) {
-  const size_t count = trial_view_count(model), rows = known.labels.size();
-  const ViewPlan empty{.shown = std::vector(count, ViewMaker::kEmpty), .purpose = "trial clutter"};
-  const Clutter visible = clutter.is_plain() ? Clutter::synthetic(model.recipe.input.shape(), model.seed) : clutter;
-  const Scores strangers = scores_of(context, head, view_examples(model, {}, {}, empty, visible));
-  std::vector<ScoredAnswer> answers;
-  for (size_t i = 0; i < count; ++i) {
-    const Prediction answer = known.scores.best(i * rows / count);
-    answers.push_back({answer.score, answer.label == known.labels[i * rows / count]});
-    answers.push_back({strangers.best(i).score, false});
-  }
-  return precision_recall(std::move(answers), count).best_threshold();
 }
 
 }  // namespace hfm

@@ -13,9 +13,4 @@ namespace hfm {
 TestRows test_views(const Model& model, const TrainingImages& training, std::vector<size_t> images,
                     const Clutter& clutter, bool all_in_views = false);
 
-/// The score that best tells right answers from wrong ones and from patches of clutter, which `head` scores.
-/// Collective.
-double rejection_threshold(const Context& context, const Model& model, const Head& head, const HeldOut& known,
-                           const Clutter& clutter);
-
 }  // namespace hfm

@@ -7,7 +7,7 @@
 #include "hfm/parallel/threads.h"
 #include "hfm/train/choose_head.h"
 #include "hfm/train/choose_recipe.h"
-#include "hfm/train/fit_and_test.h"
+#include "hfm/train/fit_confidence.h"
 
 namespace hfm {
 namespace {
@@ -76,7 +76,11 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
     if (estimates) tests.items = within_score_limit(examples.part(true), classes.names.size());
   }
   tests.examples = examples.subset(tests.items);
-  fit_and_test(context, {labelled, labels, groups}, examples, grouping, tests, result);
+  const TrainingItems items{labelled, labels, groups};
+  fit_and_test(context, items, examples, grouping, tests, result);
+  if (result.estimate) {
+    model.confidence = fit_confidence(context, {source, items, {}, examples, examples.all()}, tests, result.held_out.scores);
+  }
   return result;
 }
 
