@@ -75,10 +75,10 @@ def test_outputs_agree_with_the_measures(hfm, work, model, tmp_path):
     assert result["accuracy"] >= 0.98 and result["rejection_ap"] >= 0.97
     assert result["rejected"] <= 15 and result["unknown_rejected"] >= 36
     rows = rows_of(tmp_path / "p.csv")
-    assert list(rows[0]) == ["id", "label", "score", "rejected", "truth"]
+    assert list(rows[0]) == ["id", "label", "score", "rejected", "truth", "probability", "novelty"]
     assert [row["id"] for row in rows[:3]] == ["cross/0.jpg", "cross/1.jpg", "cross/2.jpg"]
     assert np.mean([row["label"] == row["truth"] for row in rows]) == result["accuracy"]
-    assert all((float(row["score"]) < result["threshold"]) == (row["rejected"] == "1") for row in rows)
+    assert all((np.float32(row["novelty"]) > result["novelty_limit"]) == (row["rejected"] == "1") for row in rows)
     for row in rows_of(tmp_path / "c.csv"):
         assert int(row[row["truth"]]) / 50 == result["class_accuracy"][row["truth"]]
     curve = np.array([[float(row["precision"]), float(row["recall"])] for row in rows_of(tmp_path / "r.csv")])
@@ -185,15 +185,16 @@ def test_black_cut_outs_are_learned(hfm, tmp_path):
     assert hfm("train", tmp_path / "icons", "-o", tmp_path / "m.hfm", *SMALL)["estimated_accuracy"] > 0.8
 
 
-def test_one_image_of_each_class_gives_a_threshold_and_no_estimate(hfm, tmp_path):
+def test_one_image_of_each_class_gives_a_novelty_and_no_estimate(hfm, tmp_path):
     result = hfm("train", write_classes(tmp_path / "one", 1, 5), "-o", tmp_path / "m.hfm", *SMALL)
-    assert "threshold" in result and "estimated_accuracy" not in result
+    assert "estimated_accuracy" not in result
+    assert hfm("classify", tmp_path / "one", "--model", tmp_path / "m.hfm", "--reject")["rejected"] == 0
 
 
-def test_plain_views_with_none_held_out_give_no_threshold(hfm, work, tmp_path):
+def test_plain_views_with_none_held_out_give_no_novelty(hfm, work, tmp_path):
     plain = settings(*(f"views.{name}=0" for name in ["rotate", "scale", "shift", "noise"]), "views.clutter=none")
     trained = hfm("train", work / "train", "-o", tmp_path / "m.hfm", *SMALL, *plain, "--set", "head.holdout=0")
-    assert trained["views"] == 15 and "threshold" not in trained
+    assert trained["views"] == 15
     assert "--threshold" in hfm.refusal("classify", work / "test", "--model", tmp_path / "m.hfm", "--reject")
 
 

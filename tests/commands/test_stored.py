@@ -20,6 +20,7 @@ def assert_same_but_for_rounding(table, stored_table):
     new, old = rows_of(table), rows_of(stored_table)
     scores = [[float(row.pop("score")) for row in rows] for rows in (new, old)]
     assert len(old) >= 3
+    assert all(row.pop(column, "") == "" for row in new for column in ("probability", "novelty"))
     assert new == old
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 

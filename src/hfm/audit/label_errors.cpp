@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <armadillo>
+#include <array>
 #include <map>
 
 #include "hfm/heads/head.h"
@@ -149,6 +150,26 @@ Scores sharpened(Scores scores) {
   return scores;
 }
 
+/// Where classes lie apart, a softmax that is never quite sure fits wrong labels as well as noise does. But honest
+/// mistakes gather among the closest calls, while wrong labels fall anywhere. So this takes the share of disagreements
+/// among the clear calls, less what the close ones lead one to expect there.
+double noise_among_clear_calls(const Scores& scores, std::span<const int> labels) {
+  std::vector<std::pair<float, bool>> calls;
+  for (size_t place = 0; place < labels.size(); ++place) {
+    std::array<float, 2> best{};
+    std::ranges::partial_sort_copy(scores.row(place), best, std::greater());
+    calls.emplace_back(best[0] - best[1], scores.best(place).label != labels[place]);
+  }
+  std::ranges::sort(calls);
+  const auto disagreeing = [](std::span<const std::pair<float, bool>> some) {
+    return double(std::ranges::count(some, true, &std::pair<float, bool>::second)) / double(some.size());
+  };
+  const size_t close_calls = divide_up(calls.size(), size_t{5});
+  const double close = disagreeing(std::span(calls).first(close_calls)), clear = disagreeing(std::span(calls).subspan(close_calls));
+  const double by_chance = 1 - 1 / double(scores.classes);
+  return clear > by_chance / 3 ? 0 : clear - close / by_chance * std::max(close - clear, 0.0);
+}
+
 std::vector<LabelVerdict> verdicts_of(const JudgedRows& judged, std::span<const Scores> signals,
                                       const SoftmaxFit& fit) {
   std::vector<LabelVerdict> verdicts;
@@ -164,17 +185,21 @@ std::vector<LabelVerdict> verdicts_of(const JudgedRows& judged, std::span<const 
 
 std::vector<LabelVerdict> judge_rows(const Context& context, const JudgedRows& judged, const NeighbourGraph& graph,
                                      uint64_t seed) {
+  constexpr double kPenalty = 0.02;
   if (judged.classes() < 2) return {};
   std::vector<Scores> signals;
   signals.push_back(ridge_scores(context, judged, seed));
   // A richer blend could explain wrong labels away, so their share is taken from this plain one.
-  const SoftmaxFit first = fit_softmax(signals, judged.labels, {.fits_noise = true});
+  SoftmaxFit first = fit_softmax(signals, judged.labels, {.fits_noise = true});
+  if (const double noise = noise_among_clear_calls(signals[0], judged.labels); noise > first.noise) {
+    first = fit_softmax(signals, judged.labels, {.noise = noise, .penalty = kPenalty});
+  }
   std::vector<float> trust;
   for (const LabelVerdict& verdict : verdicts_of(judged, signals, first)) trust.push_back(1 - verdict.suspicion);
   signals.push_back(sharpened(signals[0]));
   signals.push_back(discriminant_scores(judged, trust));
   signals.push_back(neighbour_scores(judged, graph));
-  return verdicts_of(judged, signals, fit_softmax(signals, judged.labels, {.noise = first.noise}));
+  return verdicts_of(judged, signals, fit_softmax(signals, judged.labels, {.noise = first.noise, .penalty = kPenalty}));
 }
 
 }  // namespace
