@@ -83,10 +83,16 @@ def against_cleanlab(bench: Bench) -> None:
         np.save(labels, given)
         ours = bench.hfm("audit", points, "--labels", labels, "-o", bench.work / "audit", repeats=2)
         theirs = bench.peer(cleanlab_scores, points, labels, scores)
-        bench.compare(f"audit, {count:,} x 512 in {classes} classes", ours.seconds, theirs.json["seconds"], "cleanlab", 3)
+        bench.compare(
+            f"audit, {count:,} x 512 in {classes} classes", ours.seconds, theirs.json["seconds"], "cleanlab", 3
+        )
         suspects = column(bench.work / "audit/labels.csv", "id")[:wrong], np.argsort(-np.load(scores))[:wrong]
         precision, peer_precision = (float(np.isin(each, changed).mean()) for each in suspects)
-        bench.figure("  precision among the most suspect, with cleanlab's as the target", precision, least=round(peer_precision, 3))
+        bench.figure(
+            "  precision among the most suspect, with cleanlab's as the target",
+            precision,
+            least=round(peer_precision, 3),
+        )
 
 
 def run(bench: Bench) -> None:

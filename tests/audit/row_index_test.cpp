@@ -44,7 +44,8 @@ TEST(RowIndexIsa, RoundingToBytesLosesNoNeighbour) {
 TEST(RowIndexIsa, ClustersFinerThanAByteAndFarQueriesAreExact) {
   expect_exact<float>(Element::float32,
                       [](Random& random, size_t row) { return (row % 50 == 0 ? 100 : 0) + 1e-3 * random.normal(); });
-  expect_exact<float>(Element::float32, [](Random& random, size_t row) { return (row > kRows ? 50 : 1) * random.normal(); });
+  expect_exact<float>(Element::float32,
+                      [](Random& random, size_t row) { return (row > kRows ? 50 : 1) * random.normal(); });
   expect_exact<float>(Element::float32, [](Random& random, size_t) { return 1e25 * random.normal(); });
 }
 

@@ -44,7 +44,9 @@ def test_probabilities_hold_and_rejection_keeps_its_share_for_any_head(hfm, tmp_
 def marked(seed, ring):
     """Faint noise, with a ring or a cross in the top left quarter."""
     y, x = np.mgrid[:48, :48] - 12 - seed % 3
-    mark = abs(np.hypot(x, y) - 7) < 1.5 if ring else (np.minimum(abs(x), abs(y)) < 2) & (np.maximum(abs(x), abs(y)) < 9)
+    mark = (
+        abs(np.hypot(x, y) - 7) < 1.5 if ring else (np.minimum(abs(x), abs(y)) < 2) & (np.maximum(abs(x), abs(y)) < 9)
+    )
     return encoded((80 + noise(48, 48, seed=seed) // 16 + 120 * mark).astype(np.uint8))
 
 
@@ -79,7 +81,9 @@ def test_strangers_are_rejected(hfm, data, tmp_path):
             part = "strangers" if person > 20 else "train" if view <= 5 else "test"
             write_folder(tmp_path / part, {f"s{person}/{view}.pgm": (data / f"orl/s{person}/{view}.pgm").read_bytes()})
     hfm("train", tmp_path / "train", "-o", tmp_path / "m.hfm")
-    result = hfm("classify", tmp_path / "test", "--model", tmp_path / "m.hfm", "--reject", "--unknown", tmp_path / "strangers")
+    result = hfm(
+        "classify", tmp_path / "test", "--model", tmp_path / "m.hfm", "--reject", "--unknown", tmp_path / "strangers"
+    )
     assert result["rejected"] <= 10 and result["unknown_rejected"] >= 180
 
 
@@ -103,7 +107,15 @@ def test_cross_validation_keeps_its_answers_and_gives_the_final_model(hfm, tmp_p
 
     moved = shutil.move(project, tmp_path / "moved")
     assert hfm("train", "--from", moved / "sweep", "-o", tmp_path / "best.hfm")["images"] == 200
-    hfm("train", moved / "all.npy", "--labels", moved / "all-labels.npy", "--set=head.kind=ldf", "-o", tmp_path / "m.hfm")
+    hfm(
+        "train",
+        moved / "all.npy",
+        "--labels",
+        moved / "all-labels.npy",
+        "--set=head.kind=ldf",
+        "-o",
+        tmp_path / "m.hfm",
+    )
     assert (tmp_path / "best.hfm").read_bytes() == (tmp_path / "m.hfm").read_bytes()
 
     (moved / "sweep/best.json").write_text(json.dumps({"format": 1}))

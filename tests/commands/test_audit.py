@@ -75,9 +75,14 @@ def test_every_planted_fault_is_found_in_images(hfm, pictures, tmp_path):
     assert [labels[0][key] for key in ("id", "suggested", "flagged")] == ["flat/<b>wrong.png", "upright", "1"]
     planted = {frozenset((f"flat/{2 * place}.png", f"flat/{name}.png")) for place, name in enumerate(CHANGES)}
     assert pairs_in(tmp_path / "one/duplicates.csv") == planted | {frozenset(("flat/8.png", "flat/jpeg.jpg"))}
-    assert [(row["id"], row["other_id"]) for row in rows_of(tmp_path / "one/leaks.csv")] == [("upright/21.png", "leak.png")]
+    assert [(row["id"], row["other_id"]) for row in rows_of(tmp_path / "one/leaks.csv")] == [
+        ("upright/21.png", "leak.png")
+    ]
     kinds = {row["id"]: row["kind"] for row in rows_of(tmp_path / "one/outliers.csv") if row["flagged"] == "1"}
-    assert kinds.items() >= {"flat/broken.png": "unreadable", "flat/blank.png": "blank", "flat/static.png": "outlier"}.items()
+    assert (
+        kinds.items()
+        >= {"flat/broken.png": "unreadable", "flat/blank.png": "blank", "flat/static.png": "outlier"}.items()
+    )
     assert len(kinds) <= 5
     page = (tmp_path / "one/report.html").read_text()
     assert "wrong.png" in page and "<b>" not in page and result["measured_with"] in page
@@ -95,7 +100,9 @@ def test_wrong_labels_of_vectors_are_found_even_where_a_copy_agrees(hfm, tmp_pat
     np.save(tmp_path / "labels.npy", np.concatenate([changed, changed[:10]]))
     np.save(tmp_path / "other.npy", points[[300]])
     result = hfm("audit", *source, "--against", tmp_path / "other.npy", "-o", tmp_path / "audit")
-    flagged = {int(row["id"]): int(row["suggested"]) for row in rows_of(tmp_path / "audit/labels.csv") if row["flagged"] == "1"}
+    flagged = {
+        int(row["id"]): int(row["suggested"]) for row in rows_of(tmp_path / "audit/labels.csv") if row["flagged"] == "1"
+    }
     assert flagged == {row: labels[row % 600] for row in [*range(30), *range(600, 610)]}
     assert pairs_in(tmp_path / "audit/duplicates.csv") == {frozenset((str(n), str(600 + n))) for n in range(10)}
     assert result["leaks"] == 1
@@ -106,7 +113,9 @@ def test_wrong_labels_of_vectors_are_found_even_where_a_copy_agrees(hfm, tmp_pat
 def test_tiny_sets_are_audited_and_nothing_is_flagged(hfm, tmp_path, labels, shape):
     np.save(tmp_path / "x.npy", noise(len(labels or "abc"), *shape))
     np.save(tmp_path / "y.npy", labels or [])
-    result = hfm("audit", tmp_path / "x.npy", *(["--labels", tmp_path / "y.npy"] if labels else []), "-o", tmp_path / "a")
+    result = hfm(
+        "audit", tmp_path / "x.npy", *(["--labels", tmp_path / "y.npy"] if labels else []), "-o", tmp_path / "a"
+    )
     assert (result["labelled"], result["flagged_labels"], result["duplicates"]) == (len(labels or []), 0, 0)
 
 
@@ -127,7 +136,9 @@ def test_extracted_features_are_shown_with_their_images(hfm, pictures, tmp_path)
     assert "different models" in hfm.refusal(*query, tmp_path / "features", "--model", other)
 
 
-@pytest.mark.parametrize(("metric", "dtype", "queries"), [("euclidean", "f4", 900), ("cosine", "f8", 20), ("euclidean", "u1", 3)])
+@pytest.mark.parametrize(
+    ("metric", "dtype", "queries"), [("euclidean", "f4", 900), ("cosine", "f8", 20), ("euclidean", "u1", 3)]
+)
 def test_similar_gives_the_exact_neighbours(hfm, tmp_path, metric, dtype, queries):
     points, labels = clusters(tmp_path, 1500)
     asked = (3 * np.random.default_rng(1).random((queries, 80))).astype(dtype)

@@ -33,6 +33,9 @@ READS = {
     "--config": "settings.toml",
     "--clutter": "clutter.tar",
     "--unknown": "unknown",
+    "--against": "unknown",
+    "--in": "list.csv",
+    "--images": "images",
     "--truth": "boxes.json",
     "--attention": "attention.png",
     "--cluster": "cluster.toml",
@@ -43,6 +46,7 @@ BOXES = ["boxes.json", "yolo"]
 WAYS = {
     "train": [{"--boxes": None}, *({"--detector": "", "--boxes": boxes, "--labels": None} for boxes in BOXES)],
     "annd": [{}, {"SOURCE": "features", "--model": None, "--root": None}],
+    "audit": [{"--images": None}, {"SOURCE": "features", "--model": None, "--root": None, "--against": None}],
     "classify": [{}, {"SOURCE": "images.npy", "--root": None}],
     "detect": [{"--model": "detector.hfm", "--labels": None}],
     "run": [{"--as-submitted": None}, {}],
@@ -72,6 +76,7 @@ def arguments_of(command, way):
     """Gives every option that names a path a value, and returns the options that read and those that write."""
     listed = re.findall(r"^  (?:-\w,)?(--[\w-]+|[A-Z_]+)(?: ([A-Z_]+))?", help_of(*command.split()), re.MULTILINE)
     values = {name: READS.get(name, f"out/{name.strip('-')}") for name, word in listed if {name, word} & PATH_WORDS}
+    values.pop("--from", None)  # It takes the place of SOURCE, whose files it reads in the same way.
     values.pop("--network", None)  # It takes the place of --model, and test_pretrained.py tries the guard on it.
     if ("--preset", "") in listed:
         values["--preset"] = "bax2007"

@@ -75,7 +75,8 @@ Groups row_groups(const ItemRows& rows, std::span<const Copy> duplicates, std::s
 
 /// An outlier's score is far out by Tukey's rule, among those of the whole set and among those of its class.
 /// Items of another kind stand out most by their features' length, so the distances get the `lengths` back.
-void score_outliers(const ItemRows& rows, std::span<const float> lengths, const NeighbourGraph& graph, const Classes& classes, AuditResult& result) {
+void score_outliers(const ItemRows& rows, std::span<const float> lengths, const NeighbourGraph& graph,
+                    const Classes& classes, AuditResult& result) {
   constexpr size_t kNearest = 5, kLeastInClass = 20;
   const Groups copies = row_groups(rows, result.duplicates);
   const auto with_lengths = [&](size_t row, size_t other, double chord) {

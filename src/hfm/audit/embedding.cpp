@@ -133,7 +133,8 @@ std::vector<float> Embedding::read(Stages& stages, const SharedSource& source, I
   const auto read_some = [&](std::span<const size_t> indices, uint8_t* out) {
     std::vector<Unreadable> unreadable, more;
     for (size_t first = 0; first < indices.size(); first += kAtOnce) {
-      const Features features = features_at(source, indices.subspan(first, std::min(kAtOnce, indices.size() - first)), more);
+      const Features features =
+          features_at(source, indices.subspan(first, std::min(kAtOnce, indices.size() - first)), more);
       unreadable.insert(unreadable.end(), more.begin(), more.end());
       embed(features, reinterpret_cast<float*>(out));
       out += features.rows * own.rows().row_bytes();

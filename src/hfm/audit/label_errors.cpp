@@ -165,7 +165,8 @@ double noise_among_clear_calls(const Scores& scores, std::span<const int> labels
     return double(std::ranges::count(some, true, &std::pair<float, bool>::second)) / double(some.size());
   };
   const size_t close_calls = divide_up(calls.size(), size_t{5});
-  const double close = disagreeing(std::span(calls).first(close_calls)), clear = disagreeing(std::span(calls).subspan(close_calls));
+  const double close = disagreeing(std::span(calls).first(close_calls)),
+               clear = disagreeing(std::span(calls).subspan(close_calls));
   const double by_chance = 1 - 1 / double(scores.classes);
   return clear > by_chance / 3 ? 0 : clear - close / by_chance * std::max(close - clear, 0.0);
 }

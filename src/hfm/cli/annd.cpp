@@ -42,10 +42,13 @@ Reply run_annd(const Invocation& invocation) {
   const AnndOptions options{.settings = annd_settings(invocation), .seed = invocation.seed()};
   const Destination output = invocation.destination();
   const Points points = annd_input(invocation);
-  const std::string features =
-      invocation.has("--model") ? fmt::format("the features of {} at {}", invocation.text("--model"),
-                                              invocation.has("--layer") ? "layer " + invocation.text("--layer") : "the layer that its head reads")
-      : points.images() != nullptr ? "the pixels" : "the vectors as given";
+  const std::string features = invocation.has("--model")
+                                   ? fmt::format("the features of {} at {}", invocation.text("--model"),
+                                                 invocation.has("--layer") ? "layer " + invocation.text("--layer")
+                                                                           : "the layer that its head reads")
+                               : invocation.has("--network") ? "the embeddings of " + invocation.text("--network")
+                               : points.images() != nullptr  ? "the pixels"
+                                                             : "the vectors as given";
   const auto page = [&](const AnndResult& result) { return annd_page(points, result, options.settings, features); };
   const AnndResult result = annd_to_folder(invocation.context(), points, options, output, page);
   std::string text = fmt::format("ANND {:.6f} ({})\n{} points of {} dimensions in {} classes\n", result.annd.value,

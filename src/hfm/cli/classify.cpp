@@ -13,10 +13,13 @@ namespace {
 std::string first_answers(const ClassifyResult& result, const Source& source, const Model& model) {
   std::string text;
   for (const auto& [image, answer] : result.first) {
-    text += fmt::format("{}  {}  {:.3f}", printable(source.id(image)), printable(model.labels[size_t(answer.label)]), answer.score);
-    if (model.confidence) text += fmt::format("  probability {:.3f}, novelty {:.2f}", answer.probability, answer.novelty);
+    text += fmt::format("{}  {}  {:.3f}", printable(source.id(image)), printable(model.labels[size_t(answer.label)]),
+                        answer.score);
+    if (model.confidence)
+      text += fmt::format("  probability {:.3f}, novelty {:.2f}", answer.probability, answer.novelty);
     for (const auto& [label, probability] : answer.runners_up) {
-      text += fmt::format("; {}{}", printable(model.labels[size_t(label)]), model.confidence ? fmt::format(" {:.3f}", probability) : "");
+      text += fmt::format("; {}{}", printable(model.labels[size_t(label)]),
+                          model.confidence ? fmt::format(" {:.3f}", probability) : "");
     }
     text += result.is_rejected(answer) ? "  rejected\n" : "\n";
   }
@@ -47,18 +50,20 @@ Reply run_classify(const Invocation& invocation) {
   const Context& context = invocation.context();
   ClassifyOptions options{.reject = invocation.has("--reject"),
                           .threshold = invocation.real("--threshold", -1e30, 1e30),
-.keep = invocation.real("--keep", 0.01, 0.9999),
-.top = size_t(invocation.whole("--top", 1, Model::kMostClasses).value_or(1)),
+                          .keep = invocation.real("--keep", 0.01, 0.9999),
+                          .top = size_t(invocation.whole("--top", 1, Model::kMostClasses).value_or(1)),
                           .output = invocation.destination(),
                           .confusion = invocation.destination("--confusion"),
                           .curve = invocation.destination("--curve"),
-.report = invocation.destination("--report")};
+                          .report = invocation.destination("--report")};
   const Model model = read_model(context, invocation.text("--model"));
   const SourceOptions named = invocation.source_options(model);
   const SharedSource source = open_source(context, named);
   if (invocation.has("--unknown")) {
-    options.unknown = open_source(
-        context, {.paths = invocation.list("--unknown"), .max_unreadable = named.max_unreadable, .expected = named.expected, .uses_labels = false});
+    options.unknown = open_source(context, {.paths = invocation.list("--unknown"),
+                                            .max_unreadable = named.max_unreadable,
+                                            .expected = named.expected,
+                                            .uses_labels = false});
   }
   options.page = [&](const ClassifyResult& found) { return classify_page(*source, model, found); };
   nlohmann::ordered_json predictions = nlohmann::ordered_json::array();
@@ -81,16 +86,18 @@ Reply run_classify(const Invocation& invocation) {
   if (result.rejects()) {
     const std::string rule =
         result.threshold ? fmt::format("a score below {:.4g}", *result.threshold)
-                         : fmt::format("a novelty above {:.3g}, which keeps about {:.4g}% of known items", *result.novelty_limit,
-                                       100 * options.keep.value_or(Confidence::kUsualShareKept));
-    reply.text += fmt::format("Rejected with {}: {}{}\n", rule, result.rejected,
-                              options.unknown ? fmt::format(", and {} of the unknown images", result.unknown_rejected) : "");
+                         : fmt::format("a novelty above {:.3g}, which keeps about {:.4g}% of known items",
+                                       *result.novelty_limit, 100 * options.keep.value_or(Confidence::kUsualShareKept));
+    reply.text +=
+        fmt::format("Rejected with {}: {}{}\n", rule, result.rejected,
+                    options.unknown ? fmt::format(", and {} of the unknown images", result.unknown_rejected) : "");
   }
   if (result.rejection) {
     reply.text += fmt::format("Area under the precision–recall curve, with {} unknown images: {:.4f}\n",
                               result.unknown_count.images, result.rejection->average_precision);
   }
-  if (options.report) reply.text += fmt::format("report: {}\n", printable((options.report.path / "report.html").string()));
+  if (options.report)
+    reply.text += fmt::format("report: {}\n", printable((options.report.path / "report.html").string()));
   if (options.take_row) reply.json["predictions"] = std::move(predictions);
   return reply;
 }
@@ -103,9 +110,9 @@ const Registration kClassify(
      .options = {{"--model", "MODEL", "A model from 'hfm train'", true},
                  {"--output", "FILE", "Write the predictions, as CSV"},
                  {"--top", "K", "Name the K likeliest classes of each image (1)"},
-{"--report", "DIR", "Write a page with the confusion matrix and the surest mistakes"},
-{"--reject", "", "Mark images that are too novel to be of a known class"},
-{"--keep", "SHARE", "Reject so that this share of known images is kept (0.95)"},
+                 {"--report", "DIR", "Write a page with the confusion matrix and the surest mistakes"},
+                 {"--reject", "", "Mark images that are too novel to be of a known class"},
+                 {"--keep", "SHARE", "Reject so that this share of known images is kept (0.95)"},
                  {"--threshold", "T", "Reject below this score instead"},
                  {"--unknown", "SOURCE", "Images of no class, to measure how well they are rejected", false, true},
                  {"--curve", "FILE", "With --unknown: write the precision-recall curve, as CSV"},

@@ -31,8 +31,8 @@ std::vector<Option> Command::all_options() const {
   std::vector<Option> all;
   const auto add = [&all](const std::vector<Option>& more) { all.insert(all.end(), more.begin(), more.end()); };
   if (reads_source)
-    add({{"SOURCE", "", "A folder, images, tar or zip archives, a list, a table, IDX, .npy or extracted features", !source_optional,
-          true}});
+    add({{"SOURCE", "", "A folder, images, tar or zip archives, a list, a table, IDX, .npy or extracted features",
+          !source_optional, true}});
   add(options);
   if (reads_source) {
     add({{"--labels", "FILE", "Labels in order, or joined by name: a table, text or an array"},

@@ -86,11 +86,11 @@ struct Reply {
 struct Command {
   std::string name;  ///< Two words for a command within another: "synth views".
   std::string summary;
-  bool reads_source = false;    ///< It has the argument SOURCE, and the options for labels and lists.
+  bool reads_source = false;     ///< It has the argument SOURCE, and the options for labels and lists.
   bool source_optional = false;  ///< Another option may name the source.
-  bool uses_groups = false;     ///< It has `--group-pattern`.
-  bool takes_settings = false;  ///< It has `--preset`, `--config` and `--set`.
-  bool resumable = false;       ///< TERM, INT and USR1 make it stop with its work saved.
+  bool uses_groups = false;      ///< It has `--group-pattern`.
+  bool takes_settings = false;   ///< It has `--preset`, `--config` and `--set`.
+  bool resumable = false;        ///< TERM, INT and USR1 make it stop with its work saved.
   std::vector<Option> options;
   std::function<Reply(const Invocation&)> run;  ///< Called on every rank.
 

@@ -88,9 +88,7 @@ void add_plane_pictures(const Model& model, const Path& path, NamedPictures& pic
 void add_answer(const Model& model, const Path& path, Reply& reply, NamedPictures& pictures) {
   constexpr size_t kClassesNamed = 3;
   const Image image = read_image(path, *model.extractor->image_input());
-  Features pixels(image.shape, Encoding::pixel, 1);
-  std::ranges::copy(image.pixels, pixels.bytes.begin());
-  const Features features = model.extractor->forward(std::move(pixels), model.head_layer());
+  const Features features = head_features(model, {image});
   const Answer answer = answers_for(model, features, kClassesNamed)[0];
   const std::string& label = model.labels[size_t(answer.label)];
   reply.json["answer"] = {{"label", label}, {"score", answer.score}};
@@ -99,7 +97,8 @@ void add_answer(const Model& model, const Path& path, Reply& reply, NamedPicture
     const Exemplars& exemplars = model.confidence->exemplars();
     const std::string& nearest = exemplars.id(exemplars.nearest(features)[0].exemplar);
     const bool novel = answer.novelty > model.confidence->novelty_limit(Confidence::kUsualShareKept);
-    reply.json["answer"].update({{"probability", answer.probability}, {"novelty", answer.novelty}, {"nearest", nearest}});
+    reply.json["answer"].update(
+        {{"probability", answer.probability}, {"novelty", answer.novelty}, {"nearest", nearest}});
     reply.text += fmt::format("probability: {:.3f}", answer.probability);
     for (const auto& [other, probability] : answer.runners_up) {
       reply.text += fmt::format("; {} {:.3f}", printable(model.labels[size_t(other)]), probability);
@@ -129,16 +128,17 @@ Reply run_inspect(const Invocation& invocation) {
   NamedPictures pictures;
   Provenance provenance{"inspect", {{"model", model.fingerprint()}}};
   context.group.on_root([&] {
-    add_profile_pictures(model.network(), pictures);
+    const bool is_pretrained = model.extractor->network() == nullptr && model.extractor->image_input() != nullptr;
+    if (!is_pretrained) add_profile_pictures(model.network(), pictures);
     if (!invocation.has("IMAGE")) return;
-    add_plane_pictures(model, invocation.text("IMAGE"), pictures);
+    if (!is_pretrained) add_plane_pictures(model, invocation.text("IMAGE"), pictures);
     if (model.head) add_answer(model, invocation.text("IMAGE"), reply, pictures);
     provenance.facts["image"] = Digest().add(read_file(invocation.text("IMAGE"))).hex();
     reply.json.update(ImageCount{.images = 1}.measures());
   });
-  const FolderOutput output(
-      context, folder, provenance,
-      {"settings.toml", "input.png", "evidence.png", "responses.png", "finds.png", "layer*-profiles*.png", "layer*-planes.png"});
+  const FolderOutput output(context, folder, provenance,
+                            {"settings.toml", "input.png", "evidence.png", "responses.png", "finds.png",
+                             "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
     write_file(folder.path / "settings.toml", model.recipe.toml());
     for (const auto& [name, picture] : pictures) {

@@ -4,6 +4,8 @@
 
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
+#include "hfm/extractors/pretrained_extractor.h"
+#include "hfm/runtime/network_file.h"
 #include "hfm/sources/annotated_scenes.h"
 #include "hfm/sweep/best_setup.h"
 
@@ -61,17 +63,20 @@ BestSetup training_request(const Invocation& invocation) {
     if (!invocation.has("SOURCE")) refuse("SOURCE is required; see 'hfm train --help'");
     return {.detector = detector,
             .seed = invocation.seed(),
-            .recipe = invocation.recipe(detector),
+            .recipe = invocation.has("--network") ? Recipe() : invocation.recipe(detector),
             .data = {.source = invocation.source_options(), .boxes = invocation.text("--boxes")}};
   }
-  if (invocation.has("--preset")) refuse("--from takes the sweep's settings, so it does not go with --preset");
+  if (invocation.has("--preset") || invocation.has("--network"))
+    refuse("--from takes the sweep's settings, so it goes with neither --preset nor --network");
   const Context& context = invocation.context();
   const std::string folder = invocation.text("--from");
   BestSetup best;
   context.group.together([&] { best = read_best_setup(folder); });
   if (detector && !best.detector) refuse("{}: the sweep trained classifiers, not a detector", folder);
-  if (!best.finished) context.note(fmt::format("{}: not all cells are done, so these are the best settings so far", folder));
-  context.describe_input("sweep", fmt::format("the settings of {}{}{}", folder, best.choices.empty() ? "" : ": ", best.choices));
+  if (!best.finished)
+    context.note(fmt::format("{}: not all cells are done, so these are the best settings so far", folder));
+  context.describe_input("sweep",
+                         fmt::format("the settings of {}{}{}", folder, best.choices.empty() ? "" : ": ", best.choices));
   best.recipe.apply(invocation.assignments());
   best.recipe.check();
   if (invocation.has("--seed")) best.seed = invocation.seed();
@@ -81,7 +86,8 @@ BestSetup training_request(const Invocation& invocation) {
   } else if (Inputs::identity_of(invocation.source_options()) != Inputs::identity_of({})) {
     refuse("--from reads the sweep's data as its job says; to read it otherwise, give SOURCE too");
   }
-  best.data.boxes = invocation.text("--boxes", best.data.boxes.empty() && !invocation.has("SOURCE") ? "none" : best.data.boxes);
+  best.data.boxes =
+      invocation.text("--boxes", best.data.boxes.empty() && !invocation.has("SOURCE") ? "none" : best.data.boxes);
   return best;
 }
 
@@ -98,10 +104,17 @@ Reply run_train(const Invocation& invocation) {
                        .keeps_pictures = !invocation.has("--no-pictures")};
   const Destination output = invocation.destination();
   if (!output) refuse("--output needs the name of a file");
-  const auto [source, boxes] = open_scenes(context, request.data.source, detector ? request.data.boxes : "none", SceneUse::training);
+  const auto [source, boxes] =
+      open_scenes(context, request.data.source, detector ? request.data.boxes : "none", SceneUse::training);
   const bool learns_classes = detector ? !boxes : options.recipe.head.kind != HeadKind::none;
   if (learns_classes) refuse_parts_as_classes(*source);
   options.clutter = choose_clutter(context, invocation.text("--clutter"), options.recipe.views);
+  if (!request.data.network.empty()) {
+    std::vector<Assignment> settings;
+    for (const std::string& each : request.data.network_settings) settings.push_back(parse_assignment(each, "--from"));
+    options.extractor = pretrained_extractor(context, read_network(context, request.data.network, settings), *source,
+                                             options.recipe.input);
+  }
   if (!invocation.has("--clutter") && !request.data.clutter.empty()) {
     options.clutter = open_source(context, {.paths = request.data.clutter, .uses_labels = false});
   }
@@ -126,8 +139,8 @@ const Registration kTrain(
      .options =
          {{"--output", "MODEL", "The model file to write", true},
           {"--network", "FILE", "A pretrained network in ONNX, in place of layers that are learned"},
-{"--from", "SWEEP_DIR", "Take a sweep's best settings, and with no SOURCE all of its training data"},
-{"--no-pictures", "", "Keep no small pictures of training images in the model; reports then show only names"},
+          {"--from", "SWEEP_DIR", "Take a sweep's best settings, and with no SOURCE all of its training data"},
+          {"--no-pictures", "", "Keep no small pictures of training images in the model; reports then show only names"},
           {"--clutter", "SOURCE", "Backgrounds for cut-outs: photographs, 'synthetic' or 'none' (the preset's)"},
           {"--detector", "", "Learn to find the objects in scenes, for 'hfm detect'"},
           {"--boxes", "PATH",

@@ -35,7 +35,9 @@ std::array<Scores, kScoreSignals> score_signals(const Scores& scores) {
   return signals;
 }
 
-NoveltySigns signs_of(float score, const Exemplars::Nearest& nearest) { return {-score, nearest.distance, nearest.chord}; }
+NoveltySigns signs_of(float score, const Exemplars::Nearest& nearest) {
+  return {-score, nearest.distance, nearest.chord};
+}
 
 /// `scales` has each sign's median and then its gain, which is 0 if the sign is not used.
 float novelty_of(const NoveltySigns& signs, std::span<const float> scales) {
@@ -58,9 +60,9 @@ Confidence::Confidence(Bundle arrays, const FeatureSpace& space)
 
 void Confidence::calibrate(const HeldOutEvidence& evidence, Bundle& arrays) {
   // Scores of items that the fit has seen are too good, so they may not make the model very sure.
-  const SoftmaxFit fit =
-      fit_softmax(score_signals(evidence.scores), evidence.labels,
-                  {.penalty = evidence.scores_are_held_out ? SoftmaxOptions().penalty : double(evidence.labels.size()) / 20});
+  const SoftmaxFit fit = fit_softmax(
+      score_signals(evidence.scores), evidence.labels,
+      {.penalty = evidence.scores_are_held_out ? SoftmaxOptions().penalty : double(evidence.labels.size()) / 20});
   const std::vector<float> weights(fit.weights.begin(), fit.weights.end());
   arrays.arrays[kScoreWeights] = Array::of(weights.data(), {kScoreSignals});
 

@@ -13,7 +13,7 @@ namespace hfm {
 struct HeldOutEvidence {
   const Scores& scores;
   std::span<const int> labels;
-  std::vector<size_t> measured;  ///< The rows whose distances are known.
+  std::vector<size_t> measured;             ///< The rows whose distances are known.
   std::vector<Exemplars::Nearest> nearest;  ///< For each of those, among the exemplars of other groups.
   bool scores_are_held_out = true;
 };
@@ -33,8 +33,8 @@ class Confidence {
 
   /// They rank the classes as the scores do.
   Scores probabilities(const Scores& scores) const;
-  /// The worst of three signs: a low score, a long way to the nearest exemplar, and a wide angle to it. Each is 0 for the
-  /// median of the held-out items, and 1 where a tenth of them are worse.
+  /// The worst of three signs: a low score, a long way to the nearest exemplar, and a wide angle to it. Each is 0 for
+  /// the median of the held-out items, and 1 where a tenth of them are worse.
   std::vector<float> novelties(const Features& features, const Scores& scores) const;
   /// The novelty that this share of new items of the known classes can be expected not to exceed.
   float novelty_limit(double share_kept) const;

@@ -17,7 +17,8 @@ std::vector<float> patch_cover(Shape shape, int patch) {
   std::vector<float> cover;
   for (int y = 0; y < shape.height; ++y) {
     for (int x = 0; x < shape.width; ++x) {
-      const float across = offset(x, shape.width, patch % kPatchesAcross), down = offset(y, shape.height, patch / kPatchesAcross);
+      const float across = offset(x, shape.width, patch % kPatchesAcross),
+                  down = offset(y, shape.height, patch / kPatchesAcross);
       const float squared = across * across + down * down;
       cover.push_back(std::exp(-squared * squared));
     }
@@ -36,21 +37,27 @@ float lead_of(std::span<const float> scores, size_t label) {
 
 }  // namespace
 
+Features head_features(const Model& model, std::vector<Image> images) {
+  const SharedSource source = mapped_source("the image", std::move(images), {});
+  std::vector<Unreadable> none;
+  return model.extractor->forward(model.extractor->read(*source, Range{0, source->size()}, none), model.head_layer());
+}
+
 Features evidence_map(const Model& model, const Image& image, int label) {
   constexpr int kSmoothSide = 3;
   constexpr size_t kPatches = size_t{kPatchesAcross} * kPatchesAcross;
   const Shape shape = image.shape;
   const size_t pixels = shape.plane_cells();
   const Image smooth = resized(resized(image, kSmoothSide, kSmoothSide), shape.width, shape.height);
-  Features covered(shape, Encoding::pixel, kPatches + 1);
-  std::ranges::copy(image.pixels, covered.row(kPatches));
+  std::vector<Image> covered(kPatches + 1, image);
   for (size_t patch = 0; patch < kPatches; ++patch) {
     const std::vector<float> cover = patch_cover(shape, int(patch));
     for (size_t cell = 0; cell < shape.cells(); ++cell) {
-      covered.row(patch)[cell] = uint8_t(std::lround(std::lerp(image.pixels[cell], smooth.pixels[cell], cover[cell % pixels])));
+      covered[patch].pixels[cell] =
+          uint8_t(std::lround(std::lerp(image.pixels[cell], smooth.pixels[cell], cover[cell % pixels])));
     }
   }
-  const Scores scores = model.head->scores(model.extractor->forward(std::move(covered), model.head_layer()));
+  const Scores scores = model.head->scores(head_features(model, std::move(covered)));
   std::vector<float> losses(pixels), covers(pixels);
   for (size_t patch = 0; patch < kPatches; ++patch) {
     const float loss = lead_of(scores.row(kPatches), size_t(label)) - lead_of(scores.row(patch), size_t(label));

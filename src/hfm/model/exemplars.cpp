@@ -33,7 +33,8 @@ void add_folded(const Cell* cells, std::span<const float> gains, std::span<float
     float* __restrict out = sums.data();
     const Cell* __restrict in = cells + first;
     const float* __restrict gain = &gains[first];
-    for (size_t i = 0, end = std::min(sums.size(), gains.size() - first); i < end; ++i) out[i] += gain[i] * float(in[i]);
+    for (size_t i = 0, end = std::min(sums.size(), gains.size() - first); i < end; ++i)
+      out[i] += gain[i] * float(in[i]);
   }
 }
 
@@ -58,15 +59,15 @@ FoldedRows folded(const Features& features, std::span<const float> gains, std::s
   return rows;
 }
 
-Array small_pictures(std::span<const Image* const> images) {
+Array small_pictures(std::span<const Image> images) {
   constexpr double kMostBytes = 10e6, kLongestSide = 64;
-  const Shape whole = images[0]->shape;
+  const Shape whole = images[0].shape;
   const double shrink = std::min({1.0, kLongestSide / std::max(whole.width, whole.height),
                                   std::sqrt(kMostBytes / double(images.size() * whole.cells()))});
   const Shape shape{whole.planes, std::max(1, int(whole.height * shrink)), std::max(1, int(whole.width * shrink))};
   Features pixels(shape, Encoding::pixel, images.size());
   parallel_for(images.size(), [&](size_t place) {
-    std::ranges::copy(resized(*images[place], shape.width, shape.height).pixels, pixels.row(place));
+    std::ranges::copy(resized(images[place], shape.width, shape.height).pixels, pixels.row(place));
   });
   return array_of(pixels);
 }
@@ -74,7 +75,7 @@ Array small_pictures(std::span<const Image* const> images) {
 }  // namespace
 
 Bundle Exemplars::arrays_of(const Features& features, std::span<const int> labels, const std::vector<std::string>& ids,
-                            std::span<const Image* const> images) {
+                            std::span<const Image> images) {
   const size_t cells = features.shape.cells();
   const Bundle scaling = fit_scaler(Scaling::standard, {}, {features.shape, features.encoding}, features);
   const auto means = scaling.array("head/feature_means", {cells}).values<float>();
@@ -129,7 +130,8 @@ std::vector<Exemplars::Nearest> Exemplars::nearest(const Features& features, con
         const auto chord = float(tile.row(row)[exemplar - tile.columns.begin] * unit);
         const float other = lengths_[exemplar], distance = (length - other) * (length - other) + length * other * chord;
         if ((chord >= best.chord && distance >= best.distance) || (allowed && !allowed(row, exemplar))) continue;
-        best = {chord < best.chord ? exemplar : best.exemplar, std::min(chord, best.chord), std::min(distance, best.distance)};
+        best = {chord < best.chord ? exemplar : best.exemplar, std::min(chord, best.chord),
+                std::min(distance, best.distance)};
       }
       found[row] = best;
     }

@@ -26,7 +26,7 @@ class Exemplars {
 
   /// The arrays for items with these features, classes and ids. `images` is empty, or has one of one size for each.
   static Bundle arrays_of(const Features& features, std::span<const int> labels, const std::vector<std::string>& ids,
-                          std::span<const Image* const> images);
+                          std::span<const Image> images);
   /// The arrays must outlive it.
   Exemplars(const Bundle& arrays, const FeatureSpace& space);
 

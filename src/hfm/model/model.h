@@ -27,7 +27,7 @@ struct Model {
   SharedExtractor extractor;
   std::vector<std::string> labels;
   SharedHead head;                  ///< Null if `recipe.head.kind` is `none`.
-  SharedConfidence confidence;  ///< Null if training tested nothing, and in format version 1.
+  SharedConfidence confidence;      ///< Null if training tested nothing, and in format version 1.
   std::optional<double> threshold;  ///< In format version 1: answers with a lower score are rejected.
   /// A detector's own arrays and texts, all named `detector/...`; empty in other models.
   Bundle detector;

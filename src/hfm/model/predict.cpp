@@ -27,13 +27,15 @@ Features features_in_piece(const Context& context, const Source& source, Range i
 }
 
 /// Rank 0 hands `take` the floats that `compute` made for each readable item, of which it makes equally many for all.
-ImageCount run_on_features(const Context& context, const Source& source, const Model& model, const PredictOptions& options,
+ImageCount run_on_features(const Context& context, const Source& source, const Model& model,
+                           const PredictOptions& options,
                            const std::function<std::vector<float>(const Features&)>& compute,
                            const std::function<void(size_t item, std::span<const float>)>& take) {
   check_classifiable(source, model);
   const std::string key =
       options.store == nullptr ? "" : source.fingerprint() + model.extractor->fingerprint(model.head_layer());
-  const size_t bytes_for_item = std::max({model.head_space().row_bytes(), model.extractor->row_bytes(0), model.labels.size()});
+  const size_t bytes_for_item =
+      std::max({model.head_space().row_bytes(), model.extractor->row_bytes(0), model.labels.size()});
   ImagePass pass{.title = options.title, .piece_size = images_in_piece(source, bytes_for_item), .side = options.side};
   pass.side.key += fmt::format(" top {}", options.top);
   pass.compute = [&](const Piece& piece, std::vector<Unreadable>& unreadable) {
@@ -56,13 +58,15 @@ ImageCount run_on_features(const Context& context, const Source& source, const M
 
 std::vector<Answer> answers_for(const Model& model, const Features& features, size_t top) {
   std::vector<Answer> answers(features.rows);
-  const size_t blocks = std::min(features.rows, round_up(divide_up(features.rows, Tile::kMostRows), size_t(thread_count())));
+  const size_t blocks =
+      std::min(features.rows, round_up(divide_up(features.rows, Tile::kMostRows), size_t(thread_count())));
   parallel_for(blocks, [&](size_t block) {
     const Range range = share_of(features.rows, block, blocks);
     const Features some = features.slice(range);
     const Scores scores = model.head->scores(some);
     const Scores shares = model.confidence ? model.confidence->probabilities(scores) : Scores();
-    const std::vector<float> novelties = model.confidence ? model.confidence->novelties(some, scores) : std::vector(some.rows, NAN);
+    const std::vector<float> novelties =
+        model.confidence ? model.confidence->novelties(some, scores) : std::vector(some.rows, NAN);
     std::vector<int> order(top > 1 ? scores.classes : 0);
     for (size_t row = 0; row < some.rows; ++row) {
       const auto probability = [&](int label) { return model.confidence ? shares.row(row)[size_t(label)] : NAN; };
@@ -93,7 +97,8 @@ ImageCount predict(const Context& context, const Source& source, const Model& mo
     std::vector<float> values;
     for (const Answer& answer : answers_for(model, features, options.top)) {
       values.insert(values.end(), {float(answer.label), answer.score, answer.probability, answer.novelty});
-      for (const auto& [label, probability] : answer.runners_up) values.insert(values.end(), {float(label), probability});
+      for (const auto& [label, probability] : answer.runners_up)
+        values.insert(values.end(), {float(label), probability});
     }
     return values;
   };

@@ -32,7 +32,8 @@ LineChart cag_chart(const AnndResult& result, bool logarithmic) {
     random.x.push_back(std::min(size, points));
     random.y.push_back(start + (1 - start) * (random.x.back() - 1) / (points - 1));
   }
-  return {.title = logarithmic ? "The same, on a logarithmic axis" : "Points that a subset labels rightly, its own among them",
+  return {.title = logarithmic ? "The same, on a logarithmic axis"
+                               : "Points that a subset labels rightly, its own among them",
           .x = {.title = "points in the random subset", .logarithmic = logarithmic},
           .y = {.title = "mean share", .low = 0, .high = 1},
           .series = {curve, random}};
@@ -115,10 +116,12 @@ void add_hardest_points(Page& page, const Points& points, const AnndResult& resu
 
 }  // namespace
 
-std::string annd_page(const Points& points, const AnndResult& result, const AnndSettings& settings, const std::string& features) {
+std::string annd_page(const Points& points, const AnndResult& result, const AnndSettings& settings,
+                      const std::string& features) {
   Page page("Average Nearest Neighbour Descriptor",
-fmt::format("{}, by the {} distance between {}{}", points.name(), settings.metric == Metric::cosine ? "cosine" : "Euclidean", features,
-settings.standardize ? ", standardised" : ""));
+            fmt::format("{}, by the {} distance between {}{}", points.name(),
+                        settings.metric == Metric::cosine ? "cosine" : "Euclidean", features,
+                        settings.standardize ? ", standardised" : ""));
   page.headlines({{"ANND", fmt::format("{:.4f}", result.annd.value)},
                   {"points", std::to_string(result.points)},
                   {"classes", std::to_string(result.labels.size())},
@@ -132,9 +135,12 @@ settings.standardize ? ", standardised" : ""));
   }
   if (result.unlabelled > 0) page.warning(fmt::format("{} points have no label and are left out.", result.unlabelled));
   page.heading("The curve behind the ANND");
-  page.paragraph("A random subset of the points labels all the points, each by its nearest neighbour there. A point in the "
-  "subset finds itself, so the curve ends at 100% even for random labels. It does not tell how well a classifier will do on new data, "
-  "or what more data would gain. The ANND is the area above the curve, as a share of that above the curve for random labels.");
+  page.paragraph(
+      "A random subset of the points labels all the points, each by its nearest neighbour there. A point in the "
+      "subset finds itself, so the curve ends at 100% even for random labels. It does not tell how well a classifier "
+      "will do on new data, "
+      "or what more data would gain. The ANND is the area above the curve, as a share of that above the curve for "
+      "random labels.");
   page.chart(cag_chart(result, false));
   page.chart(cag_chart(result, true));
   if (!result.confusion.empty()) add_class_confusion(page, result);

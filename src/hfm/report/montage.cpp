@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <array>
 #include <cmath>
 
 namespace hfm {
@@ -98,10 +97,12 @@ Image evidence_picture(const Image& image, const Features& evidence) {
   Image picture({3, image.shape.height, image.shape.width});
   for (size_t pixel = 0; pixel < values.size(); ++pixel) {
     float gray = 0;
-    for (int plane = 0; plane < image.shape.planes; ++plane) gray += float(image.plane(plane)[pixel]) / float(image.shape.planes);
+    for (int plane = 0; plane < image.shape.planes; ++plane)
+      gray += float(image.plane(plane)[pixel]) / float(image.shape.planes);
     const float tint = kStrongestTint * std::abs(values[pixel]) / largest;
     for (int plane = 0; plane < 3; ++plane) {
-      picture.plane(plane)[pixel] = uint8_t(std::lerp(gray, (values[pixel] > 0 ? kFor : kAgainst)[size_t(plane)], tint));
+      picture.plane(plane)[pixel] =
+          uint8_t(std::lerp(gray, (values[pixel] > 0 ? kFor : kAgainst)[size_t(plane)], tint));
     }
   }
   const int zoom = std::max(1, 384 / std::max(image.shape.width, image.shape.height));

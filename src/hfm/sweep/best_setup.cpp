@@ -13,7 +13,7 @@ template <class Change>
 void change_paths(TrainingData& data, const Change& change) {
   for (std::string& path : data.source.paths) path = change(path);
   for (std::string& path : data.clutter) path = change(path);
-  for (std::string* path : {&data.source.labels, &data.source.root, &data.boxes}) {
+  for (std::string* path : {&data.source.labels, &data.source.root, &data.boxes, &data.network}) {
     if (!path->empty()) *path = change(*path);
   }
 }
@@ -37,6 +37,8 @@ void for_each_field(BestSetup& best, const Visit& visit) {
   visit("ignored_columns", source.ignored_columns);
   visit("clutter", best.data.clutter);
   visit("boxes", best.data.boxes);
+  visit("network", best.data.network);
+  visit("network_settings", best.data.network_settings);
 }
 
 }  // namespace
@@ -59,7 +61,8 @@ void write_best_setup(const Results& results, const Path& folder) {
                  .data = *setup->experiment->training_data};
   // Paths start at the folder, so that it can move with the data. Links stay as they were named.
   const Path from = std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
-  change_paths(best.data, [&](const Path& path) { return std::filesystem::absolute(path).lexically_relative(from).string(); });
+  change_paths(best.data,
+               [&](const Path& path) { return std::filesystem::absolute(path).lexically_relative(from).string(); });
   nlohmann::ordered_json json{{"format", RunFolder::kFormatVersion}};
   for_each_field(best, [&](const char* name, const auto& field) { json[name] = field; });
   json["settings"] = nlohmann::ordered_json::parse(setup->recipe_json);
@@ -70,8 +73,10 @@ BestSetup read_best_setup(const Path& folder) {
   const Path file = folder / kBestFile;
   if (!std::filesystem::exists(folder / "plan.json")) refuse("{}: not a folder that 'hfm run' wrote", folder.string());
   if (!std::filesystem::exists(file)) {
-    refuse("{}: names no best settings. That takes a job that trains models, with split.validation or folds to choose "
-           "by, since a test part never chooses; 'hfm run' then writes {}", folder.string(), kBestFile);
+    refuse(
+        "{}: names no best settings. That takes a job that trains models, with split.validation or folds to choose "
+        "by, since a test part never chooses; 'hfm run' then writes {}",
+        folder.string(), kBestFile);
   }
   BestSetup best;
   try {

@@ -17,7 +17,7 @@ std::optional<size_t> final_row(const Results& results);
 void write_best_setup(const Results& results, const Path& folder);
 
 struct BestSetup {
-  std::string choices;  ///< Such as "head.kind=ldf"; empty for a job that sweeps nothing.
+  std::string choices;   ///< Such as "head.kind=ldf"; empty for a job that sweeps nothing.
   bool finished = true;  ///< Whether all of the sweep's cells were done.
   bool detector = false;
   uint64_t seed = 1;

@@ -29,6 +29,7 @@ class ClassifyExperiment : public ImageExperiment {
   void prepare(Inputs& inputs) override {
     open_images(inputs, true);
     open_network(inputs);
+    training_data = named_data_;
     if (!inputs.text("unknown").empty()) unknown_ = inputs.unlabelled_images("unknown");
     if (unknown_ && settings_.unknown_views > 0) {
       refuse("{}: give 'unknown' in [data] or classify.unknown_views, not both", inputs.job_name());
@@ -52,7 +53,8 @@ class ClassifyExperiment : public ImageExperiment {
       ClassifyOptions options{.unknown = embedded(cell, unknown), .store = &cell.store};
       if (folds() > 1 && part == divided.test) {
         options.take_row = [&](const nlohmann::ordered_json& row) {
-          outcome.predictions += csv_row({row.at("id"), row.value("truth", ""), row.at("label"), row.at("score").dump()});
+          outcome.predictions +=
+              csv_row({row.at("id"), row.value("truth", ""), row.at("label"), row.at("score").dump()});
         };
       }
       return classify(cell.context, *test_views(cell, part, model.recipe.input), model, options);

@@ -35,7 +35,8 @@ class DetectExperiment : public ImageExperiment {
     open_images(inputs, true, !has_truth_);
     if (!inputs.text("boxes").empty() || has_boxes_)
       boxes_ = checked_boxes(inputs, inputs.has("boxes") ? "boxes" : "truth", *source());
-    training_data.value().boxes = boxes_.string();
+    training_data = named_data_;
+    training_data->boxes = boxes_.string();
     if (has_truth_) truth_ = test_source() ? checked_boxes(inputs, "truth", *test_source()) : boxes_;
     if (has_truth_ ? was_given("test_views.") : !was_given("scenes.") && test_source()) {
       refuse(

@@ -37,6 +37,8 @@ struct TrainingData {
   SourceOptions source;
   std::vector<std::string> clutter;  ///< The paths of photographs, if it has any.
   std::string boxes;
+  std::string network;                        ///< The path of a pretrained one, if it has any.
+  std::vector<std::string> network_settings;  ///< Each as `key=value`.
 };
 
 /// What a cell found. It counts on the first of its ranks alone.
@@ -81,7 +83,7 @@ class Experiment {
 
   Recipe recipe;
   std::optional<TrainingData> training_data;  ///< Set by `prepare`, if the task trains models.
-  std::vector<Assignment> assignments;  ///< All that the job gave, in order, `preset` among them.
+  std::vector<Assignment> assignments;        ///< All that the job gave, in order, `preset` among them.
 
   /// What `prepare` decided that no setting's value shows. It is part of the cell's key.
   std::map<std::string, bool> decisions;

@@ -76,8 +76,8 @@ void ImageExperiment::open_images(Inputs& inputs, bool divides, bool test_has_la
   source_ = inputs.images(one_source ? "source" : "train");
   if (!one_source) test_ = test_has_labels ? inputs.images("test") : inputs.unlabelled_images("test");
   clutter_ = open_clutter(inputs, "clutter", "views", recipe.views);
-  training_data = {inputs.source_options(one_source ? "source" : "train")};
-  if (clutter_) training_data->clutter = inputs.source_options("clutter").paths;
+  named_data_.source = inputs.source_options(one_source ? "source" : "train");
+  if (clutter_) named_data_.clutter = inputs.source_options("clutter").paths;
   test_clutter_ = open_clutter(inputs, "test_clutter", "test_views", test_views_);
   distorts_ = was_given("test_views.") || inputs.has("test_clutter");
   if (!was_given("test_views.mask")) test_views_.mask = recipe.views.mask;
@@ -159,6 +159,9 @@ void ImageExperiment::open_network(Inputs& inputs) {
   for (const Assignment& each : assignments) {
     if (each.key.starts_with("pretrained.")) identity += "\n" + changes.emplace_back(each).key + "=" + each.value;
   }
+  named_data_.network = path;
+  named_data_.clutter.clear();
+  for (const Assignment& each : changes) named_data_.network_settings.push_back(each.key + "=" + each.value);
   pretrained_ = inputs.custom<PretrainedNetwork>("network", identity, [&] {
     const SharedPretrained network = read_network(inputs.context(), path, changes);
     return Inputs::Opened{network, network->fingerprint()};

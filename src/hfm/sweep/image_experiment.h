@@ -50,6 +50,7 @@ class ImageExperiment : public Experiment {
   /// Views of the test clutter alone.
   SharedSource empty_views(const CellContext& cell, size_t count, const InputSettings& input) const;
 
+  TrainingData named_data_;
   ViewSettings test_views_ = without_distortion();
 
  private:

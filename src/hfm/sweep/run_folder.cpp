@@ -27,7 +27,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::seconds kHeartbeat{10}, kClaimLife{60};
 
-constexpr std::array kTables = {"results.csv", "summary.csv", "failures.csv", "report.html", "predictions.csv", "confusion.csv", "best.json"};
+constexpr std::array kTables = {"results.csv",     "summary.csv",   "failures.csv", "report.html",
+                                "predictions.csv", "confusion.csv", "best.json"};
 
 /// What `read` makes of one of our files; nothing if that is missing or damaged.
 template <class Read>
@@ -202,7 +203,8 @@ void RunFolder::save(const Plan& plan, const SweepCell& cell, const CellResult& 
     record["pictures"].push_back({{"caption", picture.caption}, {"file", save_picture(path_, picture.image)}});
   }
   if (!outcome.trained_settings.empty()) record["trained_settings"] = outcome.trained_settings;
-  for (const auto& [labels, count] : outcome.confusion.counts) record["confusion"].push_back({labels.first, labels.second, count});
+  for (const auto& [labels, count] : outcome.confusion.counts)
+    record["confusion"].push_back({labels.first, labels.second, count});
   if (!outcome.predictions.empty()) write_file(predictions_file(cell.key), outcome.predictions);
   write_file(cell_file(cell.key), json_text(record) + "\n");
   forget_failure(cell.key);
@@ -231,7 +233,9 @@ std::optional<SavedCell> RunFolder::load(const std::string& key) const {
   });
 }
 
-std::string RunFolder::predictions(const std::string& key) const { return read_own_file(predictions_file(key)).value_or(""); }
+std::string RunFolder::predictions(const std::string& key) const {
+  return read_own_file(predictions_file(key)).value_or("");
+}
 
 void RunFolder::save_failure(const std::string& key, const std::string& cause) const {
   write_file(failure_file(key), cause);

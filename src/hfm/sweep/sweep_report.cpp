@@ -104,13 +104,16 @@ void add_final_setup(Page& page, const Results& results) {
   const bool only = results.plan.setups.size() == 1;
   page.heading(only ? "Settings" : "The best settings");
   const std::string chosen =
-      only ? "" : fmt::format("{} is the best {}. ", choices_text(row.setup->choices),
-                              results.best_row() ? "on the validation part" : "over the folds, so its own score is a little too high");
+      only ? ""
+           : fmt::format("{} is the best {}. ", choices_text(row.setup->choices),
+                         results.best_row() ? "on the validation part"
+                                            : "over the folds, so its own score is a little too high");
   page.paragraph(chosen + "'hfm train --from' on this folder trains with these settings on all the training data.");
   page.listing(fmt::format("All settings of the cell {}", results.plan.name(results.plan.cells[row.cells[0]])),
                first->trained_settings.empty() ? row.setup->experiment->recipe.toml() : first->trained_settings);
   if (const Confusion confusion = results.confusion_of(row); confusion.total() > 0) {
-    page.paragraph("These are its answers over all folds and seeds. predictions.csv and confusion.csv have every setting's.");
+    page.paragraph(
+        "These are its answers over all folds and seeds. predictions.csv and confusion.csv have every setting's.");
     add_confusion(page, confusion);
   }
 }

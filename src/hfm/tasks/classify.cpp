@@ -32,16 +32,19 @@ class PredictionRows {
   void add(size_t item, const Answer& answer, bool rejected) {
     if (options_.take_row) {
       nlohmann::ordered_json row;
-      for_each_cell(item, answer, rejected, [&](const std::string& name, const auto& value) { row[name] = json_of(value); });
+      for_each_cell(item, answer, rejected,
+                    [&](const std::string& name, const auto& value) { row[name] = json_of(value); });
       options_.take_row(std::move(row));
     }
     if (!options_.output) return;
     std::vector<std::string> cells;
     if (!file_) {
-      for_each_cell(item, answer, rejected, [&](const std::string& name, const auto& /*value*/) { cells.push_back(name); });
+      for_each_cell(item, answer, rejected,
+                    [&](const std::string& name, const auto& /*value*/) { cells.push_back(name); });
       file_.emplace(options_.output.path, std::exchange(cells, {}));
     }
-    for_each_cell(item, answer, rejected, [&](const std::string& /*name*/, const auto& value) { cells.push_back(text_of(value)); });
+    for_each_cell(item, answer, rejected,
+                  [&](const std::string& /*name*/, const auto& value) { cells.push_back(text_of(value)); });
     file_->add(cells);
   }
 
@@ -86,7 +89,8 @@ void keep_extreme(std::vector<ItemAnswer>& kept, size_t item, const Answer& answ
   const auto rank = [surest](const Answer& each) {
     return (std::isnan(each.probability) ? each.score : each.probability) * (surest ? -1.F : 1.F);
   };
-  const auto place = std::ranges::upper_bound(kept, rank(answer), {}, [&](const ItemAnswer& each) { return rank(each.second); });
+  const auto place =
+      std::ranges::upper_bound(kept, rank(answer), {}, [&](const ItemAnswer& each) { return rank(each.second); });
   if (size_t(place - kept.begin()) < kKept) kept.insert(place, {item, answer});
   if (kept.size() > kKept) kept.pop_back();
 }

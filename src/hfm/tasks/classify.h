@@ -21,8 +21,8 @@ struct ClassifyOptions {
   SharedSource unknown;             ///< Optional: images of no class, for the precision–recall curve of rejection.
   bool reject = false;              ///< Mark the answers that are too novel.
   std::optional<double> threshold;  ///< A score below which to reject instead; it implies `reject`.
-  std::optional<double> keep;  ///< The share of known items that rejection keeps, if not 95%; it implies `reject`.
-  size_t top = 1;  ///< How many classes each answer names.
+  std::optional<double> keep;       ///< The share of known items that rejection keeps, if not 95%; it implies `reject`.
+  size_t top = 1;                   ///< How many classes each answer names.
   Store* store = nullptr;           ///< Optional: shares the features with other calls.
   Destination output;               ///< Optional: the predictions.
   Destination confusion, curve;     ///< Optional: the confusion matrix and the precision–recall curve, as CSV.
@@ -41,8 +41,8 @@ struct ClassifyResult {
   /// If answers were rejected, one of these: the least score, or the most novelty, that was accepted.
   std::optional<double> threshold, novelty_limit;
   size_t rejected = 0, unknown_rejected = 0;
-  std::vector<size_t> answers;  ///< How many images got each of the model's labels, and were not rejected.
-  std::vector<ItemAnswer> first;  ///< The first few images that were read, with their answers.
+  std::vector<size_t> answers;       ///< How many images got each of the model's labels, and were not rejected.
+  std::vector<ItemAnswer> first;     ///< The first few images that were read, with their answers.
   std::vector<ItemAnswer> doubtful;  ///< The surest mistakes, or with no truth the least sure answers.
 
   bool rejects() const { return threshold || novelty_limit; }

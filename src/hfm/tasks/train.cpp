@@ -12,7 +12,7 @@ Provenance training_provenance(std::string command, const Source& source, const 
            {"clutter", options.clutter ? options.clutter->fingerprint() : ""},
            {"settings", Digest().add(options.recipe.json()).hex()},
            {"pictures", options.keeps_pictures ? "" : "none"},
-{"seed", std::to_string(options.seed)}}};
+           {"seed", std::to_string(options.seed)}}};
 }
 
 template <class Fit>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The head's fit and its held-out answers, for images and vectors alike.
+// The head's fit, its held-out answers and the confidence that follows from them, for images and vectors alike.
 
 #include "hfm/train/train.h"
 
@@ -23,9 +23,26 @@ struct TestRows {
 /// the tested examples of `grouping`, which are then the `tests`. Any other scores those with a trial fit.
 /// Collective.
 void fit_and_test(const Context& context, const TrainingItems& items, const Examples& examples,
-                        const Grouping& grouping, const TestRows& tests, TrainResult& result);
+                  const Grouping& grouping, const TestRows& tests, TrainResult& result);
 
 /// The scores of all the examples. Collective; every rank gets them.
 Scores scores_of(const Context& context, const Head& head, const Examples& examples);
+
+/// Gives the images, all of one size, of some of the training items.
+using PictureReader = std::function<std::vector<Image>(std::span<const size_t> items)>;
+
+/// What a model's exemplars are taken from.
+struct ExemplarSource {
+  const Source& source;
+  const TrainingItems& items;
+  PictureReader pictures;  ///< Optional.
+  const Examples& examples;
+  /// The item that each run of examples shows, with the runs all of one length. One past the items is no item.
+  std::span<const size_t> shown;
+};
+
+/// Chooses the exemplars, and calibrates probabilities and novelty on the `scores` of the `tests`. Collective.
+SharedConfidence fit_confidence(const Context& context, const ExemplarSource& training, const TestRows& tests,
+                                const Scores& scores, bool scores_are_held_out = true);
 
 }  // namespace hfm

@@ -10,7 +10,6 @@
 #include "hfm/synth/views.h"
 #include "hfm/train/choose_recipe.h"
 #include "hfm/train/diagnosis.h"
-#include "hfm/train/fit_confidence.h"
 #include "hfm/train/train_images.h"
 #include "hfm/train/train_network.h"
 #include "hfm/train/train_pretrained.h"
@@ -71,8 +70,9 @@ Recipe stored_choice(const Context& context, const Source& source, const Surveye
 }
 
 /// Views, features, head, and confidence.
-void train_head(const Context& context, const Source& source, const TrainingImages& training, const std::vector<bool>& held_out,
-                const Clutter& clutter, const TrainOptions& options, TrainResult& result) {
+void train_head(const Context& context, const Source& source, const TrainingImages& training,
+                const std::vector<bool>& held_out, const Clutter& clutter, const TrainOptions& options,
+                TrainResult& result) {
   Model& model = result.model;
   const Recipe& recipe = model.recipe;
   std::vector<size_t> all(training.images.size());
@@ -104,7 +104,12 @@ void train_head(const Context& context, const Source& source, const TrainingImag
   }
   const TrainingItems items{training.indices, training.classes, training.groups};
   fit_and_test(context, items, examples, grouping, tests, result);
-  const ExemplarSource exemplars{source, items, options.keeps_pictures ? training.images : std::span<const Image>(), examples, plan.shown};
+  const PictureReader pictures = [&](std::span<const size_t> some) {
+    std::vector<Image> images;
+    for (const size_t item : some) images.push_back(training.images[item]);
+    return images;
+  };
+  const ExemplarSource exemplars{source, items, options.keeps_pictures ? pictures : nullptr, examples, plan.shown};
   if (result.estimate) {
     model.confidence = fit_confidence(context, exemplars, tests, result.held_out.scores);
   } else if (options.estimate && !recipe.views.is_plain()) {
@@ -112,7 +117,8 @@ void train_head(const Context& context, const Source& source, const TrainingImag
     constexpr size_t kMostImages = 2000;
     all.resize(std::min(all.size(), kMostImages));
     tests = test_views(model, training, all, clutter, true);
-    model.confidence = fit_confidence(context, exemplars, tests, scores_of(context, *model.head, tests.examples), false);
+    model.confidence =
+        fit_confidence(context, exemplars, tests, scores_of(context, *model.head, tests.examples), false);
   }
 }
 

@@ -20,7 +20,7 @@ struct TrainOptions {
   /// Whether to estimate the accuracy and calibrate probabilities and novelty. Labels and scores do not depend on it.
   bool estimate = true;
   bool keeps_pictures = true;  ///< Whether the model holds small pictures of its exemplars, for reports.
-  Store* store = nullptr;  ///< Optional: shares the stages with other calls. Null on all ranks or on none.
+  Store* store = nullptr;      ///< Optional: shares the stages with other calls. Null on all ranks or on none.
   SideOutputs side;
   /// Optional: a pretrained network's, in place of an HFM that is learned.
   SharedExtractor extractor;

@@ -48,7 +48,18 @@ TrainResult train_on_embeddings(const Context& context, const SharedSource& sour
   const SharedSource vectors = relabelled_source(
       embeddings.vectors, {.groups = groups_with_copies(context, *subset_source(images, embeddings.items), input)});
 
-  TrainResult result = train_on_vectors(context, *vectors, embedded, options);
+  const PictureReader pictures = [&](std::span<const size_t> rows) {
+    constexpr int kSide = 64;
+    InputSettings small = input;
+    small.width = small.height = kSide;
+    std::vector<size_t> items;
+    for (const size_t row : rows) items.push_back(embeddings.items[row]);
+    std::vector<Image> read(rows.size(), Image(small.shape()));
+    images->read(items, small, [&](size_t place, Image image) { read[place] = std::move(image); });
+    return read;
+  };
+  TrainResult result =
+      train_on_vectors(context, *vectors, embedded, options, options.keeps_pictures ? pictures : nullptr);
   for (size_t& item : result.held_out.items) item = labelled[embeddings.items[item]];
   result.count = embeddings.count;
   result.model.extractor = options.extractor;

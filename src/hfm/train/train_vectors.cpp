@@ -7,7 +7,7 @@
 #include "hfm/parallel/threads.h"
 #include "hfm/train/choose_head.h"
 #include "hfm/train/choose_recipe.h"
-#include "hfm/train/fit_confidence.h"
+#include "hfm/train/fit_and_test.h"
 
 namespace hfm {
 namespace {
@@ -28,7 +28,7 @@ HeadSettings chosen_head(const Context& context, const ChoiceSettings& choose, c
 }  // namespace
 
 TrainResult train_on_vectors(const Context& context, const Source& source, const Classes& classes,
-                             const TrainOptions& options) {
+                             const TrainOptions& options, const PictureReader& pictures) {
   TrainResult result{.model = {.recipe = options.recipe,
                                .seed = options.seed,
                                .extractor = vector_extractor(source),
@@ -79,7 +79,8 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
   const TrainingItems items{labelled, labels, groups};
   fit_and_test(context, items, examples, grouping, tests, result);
   if (result.estimate) {
-    model.confidence = fit_confidence(context, {source, items, {}, examples, examples.all()}, tests, result.held_out.scores);
+    model.confidence =
+        fit_confidence(context, {source, items, pictures, examples, examples.all()}, tests, result.held_out.scores);
   }
   return result;
 }
