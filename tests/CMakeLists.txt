@@ -6,6 +6,10 @@ target_link_libraries(test_main PUBLIC hfm GTest::gmock)
 target_compile_options(test_main PUBLIC -O1)
 
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+set(lesser_instruction_sets portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND lesser_instruction_sets avx2 avx2vnni avx512 avx512vnni-novbmi)
+endif()
 
 # One program for each folder. Suites named *Ranks run again at 2 and 3 ranks, and those named *Isa run again
 # with each instruction set forced. A run that selects no test fails, and one that the processor cannot do is skipped.
@@ -32,7 +36,7 @@ foreach(folder IN LISTS folders)
     endforeach()
   endif()
   if(suites MATCHES "\\([A-Za-z]*Isa,")
-    foreach(isa avx512 avx2 portable)
+    foreach(isa IN LISTS lesser_instruction_sets)
       add_test(NAME ${folder}.${isa} COMMAND ${folder}_tests --gtest_filter=*Isa.*)
       set_tests_properties(${folder}.${isa} PROPERTIES ENVIRONMENT HFM_ISA=${isa} SKIP_RETURN_CODE 77)
     endforeach()

@@ -20,7 +20,8 @@ HWY_BEFORE_NAMESPACE();
 namespace hfm::HWY_NAMESPACE {
 
 /// Enough separate sums to hide the latency. Returns the operations done.
-HWY_FLATTEN double spin(bool bytes) {
+template <bool kByteDots>
+HWY_FLATTEN double spin_with(bool bytes) {
   constexpr size_t kSums = 12;
   constexpr int kRounds = 10000000;
   Int32s sums[kSums];
@@ -29,7 +30,7 @@ HWY_FLATTEN double spin(bool bytes) {
   for (int round = 0; bytes && round < kRounds; ++round) {
     unrolled<kSums>([&](size_t i) {
       factor = settled(factor);
-      sums[i] = add_dot4(sums[i], factor, factor);
+      sums[i] = add_dot4<kByteDots>(sums[i], factor, factor);
     });
   }
   const Reals real_factor = hn::BitCast(RealTag(), settled(factor));
@@ -41,6 +42,8 @@ HWY_FLATTEN double spin(bool bytes) {
   unrolled<kSums>([&](size_t i) { settled(hn::BitCast(Int32Tag(), real_sums[i])); });
   return double{kRounds} * kSums * kLanes * (bytes ? 8 : 2);
 }
+
+double spin(bool bytes) { return has_byte_dots() ? spin_with<kMaybeByteDots>(bytes) : spin_with<kAlwaysByteDots>(bytes); }
 
 }  // namespace hfm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

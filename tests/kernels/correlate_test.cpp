@@ -92,7 +92,7 @@ TEST(CorrelateIsa, EveryCoverGivesTheSameSums) {
       kinds.emplace(cover.parts, cover.slides());
     }
   }
-  EXPECT_EQ(kinds.size(), has_vnni() ? 4 : 3);
+  EXPECT_EQ(kinds.size(), has_byte_dots() ? 4 : 3);
 }
 
 TEST(CorrelateIsa, CoarseProfilesKeepTheirWeightsAndGetTheFastestCover) {
@@ -102,7 +102,7 @@ TEST(CorrelateIsa, CoarseProfilesKeepTheirWeightsAndGetTheFastestCover) {
     const std::vector<float> coarse = problem.weights;
     const Filters filters(problem.shape, problem.weights, {}, Cell::linear, problem.encoding, 1);
     EXPECT_THAT(problem.weights, testing::Pointwise(testing::FloatNear(1e-6F), coarse)) << seed;
-    if (!has_vnni()) continue;
+    if (!has_byte_dots()) continue;
     EXPECT_EQ(filters.covers.front().parts, 4) << seed;
     if (problem.encoding == Encoding::activity) {
       EXPECT_EQ(filters.covers.back().parts, 4) << seed;

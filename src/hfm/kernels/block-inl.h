@@ -46,7 +46,7 @@ HWY_INLINE Reals least_to_fire(Contest contest, Reals best) {
 template <size_t kWide, size_t kHeld>
 HWY_INLINE void hold_contest(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
                              const std::array<Reals, kHeld>& held, uint16_t* bits) {
-  std::array<Int32s, kWide> words{};
+  auto words = zero_vectors<Int32s, kWide>();
   const auto compete = [&](size_t spot, Reals response, Int32s bit) {
     words[spot] = add_where(hn::RebindMask(Int32Tag(), response >= best[spot]), words[spot], bit);
   };
@@ -73,6 +73,10 @@ template <size_t kProfiles, size_t kWide>
 class BlockSums {
  public:
   static constexpr size_t kSums = kProfiles * kWide;
+
+  HWY_INLINE BlockSums() {
+    unrolled<kSums>([&](size_t i) { sums_[i] = hn::Zero(Int32Tag()); });
+  }
 
   /// Sets each sum to `value(sum, profile, place among the cells of all the sums)`.
   template <class Value>
@@ -148,10 +152,10 @@ class BlockSums {
   Int32s sums_[kSums]{};
 };
 
-template <int kParts>
+template <int kParts, bool kByteDots = kMaybeByteDots>
 struct AddDot {
   HWY_INLINE Int32s operator()(Int32s sum, Int32s cells, Int32s weights) const {
-    return kParts == 4 ? add_dot4(sum, cells, weights) : add_dot2(sum, cells, weights);
+    return kParts == 4 ? add_dot4<kByteDots>(sum, cells, weights) : add_dot2(sum, cells, weights);
   }
 };
 
@@ -212,11 +216,14 @@ BlockKernel<kSpots> block_kernel(const Cover& cover, size_t size) {
     if (size < kProfiles) return block_kernel<kSpots, kProfiles - 1>(cover, size);
   }
   if (cover.parts == 2) return cover.slides() ? sum_sliding<2, kProfiles, kSpots> : sum_plainly<2, kProfiles, kSpots>;
-  if constexpr (kHasVnni) {
-    return cover.slides() ? sum_sliding<4, kProfiles, kSpots> : sum_plainly<4, kProfiles, kSpots>;
-  } else {
-    return sum_in_runs<kProfiles, kSpots>;
+  BlockKernel<kSpots> kernel = nullptr;
+  if constexpr (!kAlwaysByteDots) kernel = sum_in_runs<kProfiles, kSpots>;
+  if constexpr (kMaybeByteDots) {
+    if (kAlwaysByteDots || has_byte_dots()) {
+      kernel = cover.slides() ? sum_sliding<4, kProfiles, kSpots> : sum_plainly<4, kProfiles, kSpots>;
+    }
   }
+  return kernel;
 }
 
 }  // namespace hfm::HWY_NAMESPACE

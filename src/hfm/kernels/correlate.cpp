@@ -130,12 +130,12 @@ class SimpleCells {
   /// Each patch's squared norm, or for normalized cells the inverse of its norm.
   template <int kParts>
   void measure_energy() {
-    std::array<Int32s, kSpots> sums{};
+    auto sums = zero_vectors<Int32s, kSpots>();
     for (size_t tap = 0; tap < plan_.tap_offsets.size(); ++tap) {
       const Int32s used = hn::Set(Int32Tag(), plan_.cover->taps[tap].used);
       unrolled<kSpots>([&](size_t spot) {
         const Int32s cells = hn::LoadU(Int32Tag(), work_.inputs[spot] + plan_.tap_offsets[tap]);
-        sums[spot] = AddDot<kParts>()(sums[spot], cells, cells & used);
+        sums[spot] = AddDot<kParts, kAlwaysByteDots>()(sums[spot], cells, cells & used);
       });
     }
     unrolled<kSpots>([&](size_t spot) {

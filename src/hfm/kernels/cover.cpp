@@ -155,7 +155,7 @@ Cover::Cover(Shape shape, std::span<const int> weights, int word_parts, bool sli
       sliding ? pack_sliding(*this, cells, shape, profile, i, block)
               : pack_words(*this, cells, profile, block.size(), &block.words[i]);
     }
-    if (parts == 4 && !has_vnni()) plan_runs(block);
+    if (parts == 4 && !has_byte_dots()) plan_runs(block);
     const size_t runs = block.runs.size() / (1 + block.size());
     work += double(block.size() * (taps.size() + runs));
   }

@@ -40,7 +40,7 @@ struct Cover {
     std::vector<int32_t> words;  ///< Phase by phase, then tap by tap, then profile by profile.
     /// What each profile's sum starts from. When sliding, then what it gains in each phase, to undo kByteRaise.
     std::vector<int32_t> constants;
-    /// Without VNNI, products of bytes are summed in 16 bits for as many taps as cannot overflow, and only then
+    /// Without byte dots, products of bytes are summed in 16 bits for as many taps as cannot overflow, and only then
     /// widened. Each such run is its count of taps, and then the word that each profile's sum starts from.
     std::vector<int32_t> runs;
   };

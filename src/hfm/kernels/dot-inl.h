@@ -15,7 +15,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Int32Tag = hn::ScalableTag<int32_t>;
 using Int32s = hn::Vec<Int32Tag>;
 constexpr int kLanes = int(hn::MaxLanes(Int32Tag()));
-constexpr bool kHasVnni = HWY_TARGET == HWY_AVX3_DL;
+/// Whether all processors of this target have byte dots, and whether some do. Where these differ, a kernel is compiled
+/// both ways and `has_byte_dots()` chooses.
+constexpr bool kAlwaysByteDots = HWY_TARGET == HWY_AVX3_DL;
+constexpr bool kMaybeByteDots = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2);
 
 /// In each lane, the two products of the signed 16-bit halves of `a` and `b`.
 HWY_INLINE Int32s dot2(Int32s a, Int32s b) {
@@ -81,15 +84,28 @@ HWY_INLINE Int32s add_pairs_in_halves(Int32s sum, Int32s a, Int32s b) {
 /// The sum of the two signed 16-bit halves of each lane.
 HWY_INLINE Int32s widened_halves(Int32s pairs) { return dot2(pairs, hn::Set(Int32Tag(), 0x10001)); }
 
-/// Adds to each lane of `sum` the four products of the unsigned bytes of `a` and the signed bytes of `b`.
-/// Without VNNI it has the limits of `byte_pairs`.
-HWY_INLINE Int32s add_dot4(Int32s sum, Int32s a, Int32s b) {
-#if HWY_TARGET == HWY_AVX3_DL
-  asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#if HWY_ARCH_ARM_A64
+HWY_INLINE Int32s add_signed_dot4(Int32s sum, Int32s a, Int32s b) {
+  asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
   return sum;
-#else
-  return add_dot2(sum, byte_pairs(a, b), hn::Set(Int32Tag(), 0x10001));
+}
 #endif
+
+/// Adds to each lane of `sum` the four products of the unsigned bytes of `a` and the signed bytes of `b`.
+/// Without byte dots it has the limits of `byte_pairs`.
+template <bool kByteDots>
+HWY_INLINE Int32s add_dot4(Int32s sum, Int32s a, Int32s b) {
+  if constexpr (!kByteDots) return add_dot2(sum, byte_pairs(a, b), hn::Set(Int32Tag(), 0x10001));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#elif HWY_TARGET == HWY_AVX2
+  asm volatile("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#elif HWY_ARCH_ARM_A64
+  // a·b = (a − 128)·b − (−128)·b, in which all bytes are signed. The last term is computed once for each b.
+  const Int32s offsets = hn::Set(Int32Tag(), int32_t(0x80808080));
+  sum = add_signed_dot4(sum, a ^ offsets, b) - add_signed_dot4(hn::Zero(Int32Tag()), offsets, b);
+#endif
+  return sum;
 }
 
 }  // namespace hfm::HWY_NAMESPACE

@@ -16,14 +16,14 @@ std::vector<Cover> covers_of(const Filters& filters, std::span<const int> weight
   const Shape shape = filters.shape;
   const auto [least, most] = std::ranges::minmax(weights);
   const bool activities = filters.input == Encoding::activity;
-  // Without VNNI, the product of two pairs of bytes saturates unless the cells keep to seven bits.
-  const bool bytes = activities || (filters.input == Encoding::pixel && has_vnni() && !filters.needs_energy() &&
+  // Without byte dots, the product of two pairs of bytes saturates unless the cells keep to seven bits.
+  const bool bytes = activities || (filters.input == Encoding::pixel && has_byte_dots() && !filters.needs_energy() &&
                                     std::max(-least, most) <= INT8_MAX);
   std::vector<Cover> covers{Cover(shape, weights, bytes ? 4 : 2, false)};
   // A sliding cover has no sheets of the input itself, which a patch's energy needs.
   if (shape.height == 1 || filters.needs_energy()) return covers;
   const int gap = widest_gap_in_columns(shape, weights);
-  if (activities && has_vnni() && gap <= INT8_MAX) {
+  if (activities && has_byte_dots() && gap <= INT8_MAX) {
     covers.emplace_back(shape, weights, 4, true);
   } else if (gap <= INT16_MAX && 2 * input_levels <= INT16_MAX) {
     covers.emplace_back(shape, weights, 2, true);

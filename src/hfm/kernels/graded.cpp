@@ -86,6 +86,7 @@ class InterleavedInput {
 };
 
 /// Writes the responses of kVectors of profiles, from `first` on, at kPositions, and raises each position's best.
+template <bool kByteDots>
 HWY_NOINLINE HWY_FLATTEN void respond(const InterleavedFilters& filters, size_t first, const uint8_t* patches,
                                       size_t row_bytes, const float* inverse_norms, float* best, float* responses) {
   const size_t pitch = size_t(filters.shape.planes), row_words = filters.row_words, stride = filters.padded_count;
@@ -105,7 +106,7 @@ HWY_NOINLINE HWY_FLATTEN void respond(const InterleavedFilters& filters, size_t 
       const Int32s cells = hn::Set(Int32Tag(), word);
       unrolled<kVectors>([&](size_t v) {
         Int32s& sum = sums[position * kVectors + v];
-        sum = add_dot4(sum, cells, weights[v]);
+        sum = add_dot4<kByteDots>(sum, cells, weights[v]);
       });
     });
     patches += sizeof(int32_t);
@@ -153,7 +154,7 @@ HWY_INLINE void pool_row(const GradedPlan& plan, const float* row, std::span<con
   for (size_t output = 0; output < plan.columns.spans.size(); ++output) {
     const std::span<const double> weights = plan.columns.weights[output];
     for (size_t plane = 0; plane < stride; plane += 4 * kLanes) {
-      std::array<Reals, 4> across{};
+      auto across = zero_vectors<Reals, 4>();
       const float* cell = row + plan.columns.spans[output].begin * stride + plane;
       for (const double weight : weights) {
         const Reals factor = reals(float(weight));
@@ -188,6 +189,7 @@ HWY_FLATTEN void graded_sums(const GradedPlan& plan, const PlaneView& view, Rang
   std::vector<float> inverse_norms(width);
   std::vector<int32_t> room(2 * width);
   std::vector<RowShare> shares;
+  const auto respond_here = has_byte_dots() ? respond<kMaybeByteDots> : respond<kAlwaysByteDots>;
   for (size_t y = rows.begin, earliest = output_rows.begin; y < rows.end; ++y) {
     shares.clear();
     while (plan.rows.spans[earliest].end <= y) ++earliest;
@@ -202,7 +204,7 @@ HWY_FLATTEN void graded_sums(const GradedPlan& plan, const PlaneView& view, Rang
       best.fill(-1e30F);
       float* const at = responses + x * stride;
       for (size_t first = 0; first < stride; first += kVectors * kLanes) {
-        respond(filters, first, input.patch(y, x), input.row_bytes(), &inverse_norms[x], best.data(), at);
+        respond_here(filters, first, input.patch(y, x), input.row_bytes(), &inverse_norms[x], best.data(), at);
       }
       for (size_t position = 0; position < kPositions; ++position) {
         compete(plan, &best[position * kLanes], at + position * stride);

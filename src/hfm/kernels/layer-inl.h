@@ -27,6 +27,14 @@ HWY_INLINE void unrolled([[maybe_unused]] Body body) {
   (std::make_index_sequence<kCount>());
 }
 
+/// On Arm, `{}` would leave them unset.
+template <class Vector, size_t kCount>
+HWY_INLINE std::array<Vector, kCount> zero_vectors() {
+  std::array<Vector, kCount> vectors{};
+  unrolled<kCount>([&](size_t i) { vectors[i] = hn::Zero(hn::DFromV<Vector>()); });
+  return vectors;
+}
+
 /// Changes nothing, but keeps GCC from holding a second copy of a sum throughout the loop before it.
 HWY_INLINE Int32s settled(Int32s sum) {
 #if HWY_ARCH_X86

@@ -26,7 +26,7 @@ HWY_INLINE void sum_columns(const BitPooling& plan, const int16_t* words, size_t
   const int32_t* weights = plan.row_weights.data();
   for (const Range span : plan.row_spans) {
     in_vectors<kShorts>(stride, [&](size_t x, auto vectors) {
-      std::array<Shorts, kPlanes * vectors> sums{};
+      auto sums = zero_vectors<Shorts, kPlanes * vectors>();
       const int16_t* row = words + span.begin * in_row + x;
       for (size_t tap = 0; tap < span.size(); ++tap, row += in_row) {
         const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), weights[tap]));

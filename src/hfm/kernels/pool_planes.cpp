@@ -25,7 +25,7 @@ constexpr size_t kPairsAtOnce = 6;
 HWY_INLINE void sum_column_pairs(const uint16_t* words, size_t in_row, std::span<const int32_t> weights, Shorts bits,
                                  size_t pairs, int16_t* out) {
   for (size_t first = 0; first < pairs; first += kPairsAtOnce, out += kPairsAtOnce * kShorts) {
-    std::array<Shorts, kPairsAtOnce> sums{};
+    auto sums = zero_vectors<Shorts, kPairsAtOnce>();
     const uint16_t* row = words + 2 * first;
     for (const int32_t twice : weights) {
       const Shorts weight = hn::BitCast(ShortTag(), hn::Set(Int32Tag(), twice));

@@ -26,7 +26,7 @@ HWY_INLINE void sum_columns(const RealPooling& plan, std::array<const float*, kP
   const size_t width = plan.in_width;
   for (const Range span : plan.row_spans) {
     in_vectors<kLanes>(width, [&](size_t x, auto vectors) {
-      std::array<Reals, kPlanes * vectors> sums{};
+      auto sums = zero_vectors<Reals, kPlanes * vectors>();
       for (size_t tap = 0, at = span.begin * in_row + x; tap < span.size(); ++tap, at += in_row) {
         const Reals weight = reals(weights[tap]);
         unrolled<kPlanes * vectors>([&](size_t i) {
@@ -52,7 +52,7 @@ template <size_t kPlanes, int kPitch>
 HWY_INLINE void sum_stretch(int steps, const float* weights, const float* in, size_t rows, PoolStrides strides,
                             float* out) {
   for (; rows > 0; --rows, in += strides.in_row, out += strides.out_row) {
-    std::array<Reals, kPlanes> sums{};
+    auto sums = zero_vectors<Reals, kPlanes>();
     for (size_t step = 0; step < size_t(steps); ++step) {
       const Reals weight = hn::Load(RealTag(), weights + step * kLanes);
       unrolled<kPlanes>([&](size_t i) {

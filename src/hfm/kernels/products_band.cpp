@@ -32,12 +32,13 @@ HWY_INLINE Int32s in_order(Int32s sum) {
   return sum;
 }
 
+template <bool kByteDots>
 struct ByteDot {
   using Word = int32_t;
-  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return in_order(add_dot4(sum, a, b)); }
+  static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return in_order(add_dot4<kByteDots>(sum, a, b)); }
 };
 
-/// For pixels without VNNI, whose byte products would saturate: both sides are widened to 16 bits first.
+/// For pixels without byte dots, whose byte products would saturate: both sides are widened to 16 bits first.
 struct WidenedDot {
   using Word = int32_t;
   static HWY_INLINE Int32s add(Int32s sum, Int32s a, Int32s b) { return in_order(add_dot2(sum, a, b)); }
@@ -268,10 +269,11 @@ void multiply_reals(const Band& band) {
 void multiply_band(const Band& band) {
   if (band.rows.element == Element::float64) return multiply_reals<double>(band);
   if (band.rows.element == Element::float32) return multiply_reals<float>(band);
-  if constexpr (HWY_TARGET != HWY_AVX3_DL) {
+  if (has_byte_dots()) return multiply_tiles<ByteDot<kMaybeByteDots>>(band);
+  if constexpr (!kAlwaysByteDots) {
     if (band.rows.element == Element::uint8) return multiply_tiles<WidenedDot>(band);
   }
-  multiply_tiles<ByteDot>(band);
+  multiply_tiles<ByteDot<kAlwaysByteDots>>(band);
 }
 
 }  // namespace
