@@ -43,7 +43,9 @@ HWY_FLATTEN double spin_with(bool bytes) {
   return double{kRounds} * kSums * kLanes * (bytes ? 8 : 2);
 }
 
-double spin(bool bytes) { return has_byte_dots() ? spin_with<kMaybeByteDots>(bytes) : spin_with<kAlwaysByteDots>(bytes); }
+double spin(bool bytes) {
+  return has_byte_dots() ? spin_with<kMaybeByteDots>(bytes) : spin_with<kAlwaysByteDots>(bytes);
+}
 
 }  // namespace hfm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

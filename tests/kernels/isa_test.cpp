@@ -16,7 +16,8 @@ TEST(DispatchIsa, AProcessorWithByteDotsGetsThem) {
   } else if (std::getenv("HFM_ISA") == nullptr) {
     std::ifstream words("/proc/cpuinfo");
     const std::set<std::string> flags(std::istream_iterator<std::string>(words), {});
-    EXPECT_EQ(has_byte_dots(), flags.contains("avx512_vnni") || flags.contains("avx_vnni") || flags.contains("asimddp"));
+    EXPECT_EQ(has_byte_dots(),
+              flags.contains("avx512_vnni") || flags.contains("avx_vnni") || flags.contains("asimddp"));
   }
   EXPECT_EQ(has_byte_dots(), instruction_set().find("vnni") != std::string::npos || instruction_set() == "dotprod");
 }

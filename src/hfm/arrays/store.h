@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "hfm/arrays/array.h"
@@ -26,6 +27,9 @@ class Store {
   virtual Reservation reserve(const std::string& /*key*/, const std::function<bool()>& /*cancelled*/) {
     return nullptr;
   }
+  /// The state of an unfinished loop. Unlike a stage it is replaced by a later one, and is of use only to another run.
+  virtual void save_progress(const std::string& /*key*/, const Bundle& /*state*/) {}
+  virtual std::optional<Bundle> load_progress(const std::string& /*key*/) { return std::nullopt; }
   void keep(const std::string& key, Bundle value) { share(key, std::make_shared<const Bundle>(std::move(value))); }
 };
 

@@ -90,15 +90,16 @@ HWY_INLINE void correlate_windows(const uint8_t* in, size_t stride, size_t chann
   for (size_t row = 0; row < rows; ++row, in += stride, filter += run) {
     for (size_t i = 0; i < run; i += size_t{4} * kLanes) {
       const Int32s weights = load(filter + i);
-      unrolled<kWindows>([&](size_t x) { sums[x] = add_dot4<kByteDots>(sums[x], load(in + x * channels + i), weights); });
+      unrolled<kWindows>(
+          [&](size_t x) { sums[x] = add_dot4<kByteDots>(sums[x], load(in + x * channels + i), weights); });
     }
   }
   unrolled<kWindows>([&](size_t x) { out[x] = hn::GetLane(hn::SumOfLanes(Int32Tag(), sums[x])); });
 }
 
 template <bool kByteDots>
-HWY_FLATTEN void correlate_row(const ChannelView& planes, const int8_t* filter, size_t rows, size_t run,
-                                    int32_t* sums, size_t count) {
+HWY_FLATTEN void correlate_row(const ChannelView& planes, const int8_t* filter, size_t rows, size_t run, int32_t* sums,
+                               size_t count) {
   constexpr size_t kTogether = 6;
   const size_t channels = planes.channels, stride = size_t(planes.width) * channels;
   if (count < kTogether) {
@@ -113,7 +114,8 @@ HWY_FLATTEN void correlate_row(const ChannelView& planes, const int8_t* filter, 
   }
 }
 
-void correlate_channels(const ChannelView& planes, const int8_t* filter, size_t rows, size_t run, int32_t* sums, size_t count) {
+void correlate_channels(const ChannelView& planes, const int8_t* filter, size_t rows, size_t run, int32_t* sums,
+                        size_t count) {
   const auto correlate = has_byte_dots() ? correlate_row<kMaybeByteDots> : correlate_row<kAlwaysByteDots>;
   correlate(planes, filter, rows, run, sums, count);
 }

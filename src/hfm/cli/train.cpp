@@ -136,6 +136,7 @@ const Registration kTrain(
      .source_optional = true,
      .uses_groups = true,
      .takes_settings = true,
+     .resumable = true,
      .options =
          {{"--output", "MODEL", "The model file to write", true},
           {"--network", "FILE", "A pretrained network in ONNX, in place of layers that are learned"},

@@ -5,6 +5,9 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <utility>
+
+#include "hfm/base/digest.h"
 
 namespace hfm {
 
@@ -62,6 +65,15 @@ Examples Examples::subset(std::vector<size_t> indices) const {
   return chosen;
 }
 
+ResumableLoop Examples::loop_over(std::string_view purpose, const Group& group, std::span<const size_t> indices) const {
+  if (store == nullptr || indices.empty()) return {};
+  // Scaled and mapped examples keep the key, and are told apart by a row.
+  const Features row = read(indices.first(1));
+  Digest digest;
+  digest.add(purpose).add(key).add(group.rank()).add(group.size()).add(indices.data(), indices.size_bytes());
+  return {store, digest.add(row.bytes.data(), row.bytes.size()).hex()};
+}
+
 Features Examples::gather(const Context& context, std::span<const size_t> indices) const {
   constexpr size_t kBlockBytes = 4 << 20;
   const size_t block = std::max<size_t>(64, kBlockBytes / row_bytes());
@@ -70,11 +82,19 @@ Features Examples::gather(const Context& context, std::span<const size_t> indice
     whole = Features(shape, encoding, indices.size());
     const Range mine = context.group.share(indices.size());
     Progress progress(context, "computing features", mine.size());
-    for (size_t begin = mine.begin; begin < mine.end; begin += block) {
+    size_t shown = mine.begin;
+    ResumableLoop loop = loop_over("features", context.group, indices);
+    loop.steps = divide_up(mine.size(), block);
+    loop.state = [&](size_t done) {
+      return std::vector{writable_bytes(whole.row(mine.begin), std::min(mine.size(), done * block) * row_bytes())};
+    };
+    loop.step = [&](size_t step) {
+      const size_t begin = mine.begin + step * block;
       const Features rows = read(indices.subspan(begin, std::min(block, mine.end - begin)));
       std::memcpy(whole.row(begin), rows.bytes.data(), rows.bytes.size());
-      progress.advance(rows.rows);
-    }
+      progress.advance(begin + rows.rows - std::exchange(shown, begin + rows.rows));
+    };
+    run_resumable(context, loop);
   });
   context.group.join_shares(whole.row(0), whole.rows, row_bytes());
   return whole;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "hfm/arrays/resumable_loop.h"
 #include "hfm/base/features.h"
 #include "hfm/parallel/context.h"
 
@@ -28,6 +29,9 @@ struct Examples : FeatureSpace {
   std::vector<bool> held_out;  ///< Empty, or for each example whether a trial fit leaves it out.
   /// Makes the rows at these indices, with this rank's threads. It is not collective, and any thread may call it.
   std::function<Features(std::span<const size_t> indices)> read;
+  /// Optional: where long passes over the examples save their progress, and a digest of all that the fit depends on.
+  Store* store = nullptr;
+  std::string key;
 
   static Examples in_memory(Features features, std::vector<int> labels, int classes);
 
@@ -42,6 +46,8 @@ struct Examples : FeatureSpace {
   std::vector<int> labels_at(std::span<const size_t> indices) const;
   /// None of it is held out.
   Examples subset(std::vector<size_t> indices) const;
+  /// A loop, still without its steps, that is named by its purpose and by the rows that this rank reads in it.
+  ResumableLoop loop_over(std::string_view purpose, const Group& group, std::span<const size_t> indices) const;
   /// Each rank makes a share of the rows, and all get the whole. Collective.
   Features gather(const Context& context, std::span<const size_t> indices) const;
 };

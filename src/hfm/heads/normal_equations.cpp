@@ -5,7 +5,9 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 
+#include "hfm/base/digest.h"
 #include "hfm/heads/gram.h"
 #include "hfm/heads/leave_out.h"
 #include "hfm/parallel/threads.h"
@@ -82,12 +84,22 @@ void NormalEquations::add(std::span<const size_t> indices) {
   const size_t blocks = divide_up<size_t>(mine.size(), real ? 1024 : 4096);
   context_->group.together([&] {
     Progress progress(*context_, "fitting the head", mine.size());
-    for (size_t block = 0; block < blocks; ++block) {
+    size_t shown = 0;
+    // The count of examples tells what was added before.
+    ResumableLoop loop =
+        examples_->loop_over(fmt::format("equations after {}", target_sums_.back()), context_->group, indices);
+    loop.steps = blocks;
+    loop.state = [&](size_t /*done*/) {
+      return std::vector{writable_bytes(gram_.memptr(), gram_.n_elem), writable_bytes(sums_.memptr(), sums_.n_elem),
+                         writable_bytes(target_sums_.memptr(), target_sums_.n_elem)};
+    };
+    loop.step = [&](size_t block) {
       const Range range = share_of(mine.size(), block, blocks);
       const std::span<const size_t> chosen = indices.subspan(mine.begin + range.begin, range.size());
       real ? add_block<float>(examples_->read(chosen), chosen) : add_block<uint8_t>(examples_->read(chosen), chosen);
-      progress.advance(chosen.size());
-    }
+      progress.advance(range.end - std::exchange(shown, range.end));
+    };
+    run_resumable(*context_, loop);
   });
 }
 
@@ -253,11 +265,23 @@ std::pair<LinearFunctions, Scores> NormalEquations::solve_leaving_out(double rid
     rows = 0;
   }
   const Range mine = ranks.share(starts.size() - 1);
+  const size_t parts_in_step = 8 * size_t(thread_count());
   ranks.together([&] {
-    parallel_for(mine.size(), [&](size_t part) {
-      const size_t first = starts[mine.begin + part], end = starts[mine.begin + part + 1];
-      score_small_groups(fit, std::span(groups).subspan(first, end - first), scores);
-    });
+    Digest purpose;
+    purpose.add(parts_in_step).add(grouping.of_example.data(), grouping.of_example.size() * sizeof(size_t));
+    ResumableLoop loop = examples_->loop_over("leaving out " + purpose.hex(), ranks, grouping.tested);
+    loop.steps = divide_up(mine.size(), parts_in_step);
+    loop.state = [&](size_t /*done*/) {
+      return std::vector{writable_bytes(scores.values.data(), scores.values.size())};
+    };
+    loop.step = [&](size_t step) {
+      const size_t begin = mine.begin + step * parts_in_step;
+      parallel_for(std::min(parts_in_step, mine.end - begin), [&](size_t part) {
+        const size_t first = starts[begin + part], end = starts[begin + part + 1];
+        score_small_groups(fit, std::span(groups).subspan(first, end - first), scores);
+      });
+    };
+    run_resumable(*context_, loop);
   });
   ranks.sum_on(0, scores.values);
   ranks.broadcast(scores.values.data(), scores.values.size() * sizeof(float), 0);

@@ -7,6 +7,7 @@ namespace hfm {
 
 std::shared_ptr<const Bundle> staged(const Context& context, Store* store, const std::string& key,
                                      const std::function<Bundle()>& compute) {
+  context.group.together([&] { context.stop_if_cancelled(); });
   if (store == nullptr) return std::make_shared<const Bundle>(compute());
   const std::string name = Digest().add(version()).add(key).hex();
   Store::Reservation reservation;

@@ -68,7 +68,8 @@ class BoundedStore : public Store {
       recent_.splice(recent_.begin(), recent_, found->second);
       return found->second->second;
     }
-    if (auto value = read(key)) {
+    if (std::optional<Bundle> stored = read(key)) {
+      auto value = std::make_shared<const Bundle>(std::move(*stored));
       remember(key, value);
       return value;
     }
@@ -95,6 +96,16 @@ class BoundedStore : public Store {
     return std::make_shared<StageLock>(lock_file(key), cancelled);
   }
 
+  void save_progress(const std::string& key, const Bundle& state) override {
+    const std::scoped_lock lock(guard_);
+    write(key, state);
+  }
+
+  std::optional<Bundle> load_progress(const std::string& key) override {
+    const std::scoped_lock lock(guard_);
+    return read(key);
+  }
+
  private:
   Path file(const std::string& key) const {
     return folder_ / fmt::format("{}{}.npz", kStagePrefix, Digest().add(version()).add(key).hex());
@@ -111,16 +122,15 @@ class BoundedStore : public Store {
     }
   }
 
-  std::shared_ptr<const Bundle> read(const std::string& key) const {
+  std::optional<Bundle> read(const std::string& key) const {
     std::error_code missing;
-    if (!std::filesystem::exists(file(key), missing)) return nullptr;
+    if (!std::filesystem::exists(file(key), missing)) return std::nullopt;
     try {
-      auto value = std::make_shared<const Bundle>(
-          read_bundle(InputFile(file(key), InputFile::Role::own).bytes(), folder_limit_));
+      Bundle value = read_bundle(InputFile(file(key), InputFile::Role::own).bytes(), folder_limit_);
       std::filesystem::last_write_time(file(key), std::filesystem::file_time_type::clock::now(), missing);
       return value;
     } catch (const InputError&) {
-      return nullptr;  // Damaged, or just removed by another process.
+      return std::nullopt;  // Damaged, or just removed by another process.
     }
   }
 

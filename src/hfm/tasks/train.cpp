@@ -1,10 +1,13 @@
 #include "hfm/tasks/train.h"
 
 #include "hfm/base/digest.h"
+#include "hfm/outputs/bounded_store.h"
 #include "hfm/outputs/model_file.h"
 
 namespace hfm {
 namespace {
+
+constexpr uint64_t kMostSavedBytes = uint64_t{64} << 30;
 
 Provenance training_provenance(std::string command, const Source& source, const TrainOptions& options) {
   return {std::move(command),
@@ -20,7 +23,19 @@ auto fit_and_write(const Context& context, const Destination& destination, Prove
                    const Fit& fit) {
   const FileOutput output(context, destination, std::move(provenance));
   options.side = output.side(context);
-  auto result = fit();
+  const std::unique_ptr<Store> stages = destination ? bounded_store(output.checkpoint(), kMostSavedBytes, 0) : nullptr;
+  options.store = stages.get();
+  options.stores_data = false;
+  const bool resumes = std::filesystem::exists(output.checkpoint());
+  auto result = [&] {
+    try {
+      return fit();
+    } catch (const InputError&) {
+      // The same command would be refused again.
+      if (!resumes && context.group.is_root()) remove_checkpoint(output.checkpoint());
+      throw;
+    }
+  }();
   context.group.on_root([&] {
     write_model(destination.path, result.model);
     output.finish();

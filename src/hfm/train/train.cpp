@@ -85,8 +85,10 @@ void train_head(const Context& context, const Source& source, const TrainingImag
   key.add(options.clutter ? options.clutter->fingerprint() : "")
       .add(model.seed)
       .add(model.extractor->fingerprint(model.head_layer()));
-  Examples examples = cached_examples(context, view_examples(model, training.images, training.classes, plan, clutter),
-                                      options.store, key.hex());
+  Examples views = view_examples(model, training.images, training.classes, plan, clutter);
+  views.store = options.store;
+  views.key = Digest(key).add(recipe.json()).add(training.classes.data(), training.classes.size() * sizeof(int)).hex();
+  Examples examples = cached_examples(context, std::move(views), options.data_store(), key.hex());
   note_wasted_cells(context, model, examples);
 
   const bool estimates = options.estimate && recipe.head.holdout > 0;
@@ -137,8 +139,8 @@ TrainResult train_classifier(const Context& context, const SharedSource& source,
     recipe.views.count = automatic_views(recipe, classes.of_item, classes.names.size());
 
   const auto read_images = [&] {
-    TrainingImages images =
-        read_training_images(context, *source, classes.of_item, recipe.input, recipe.views, model.seed, options.store);
+    TrainingImages images = read_training_images(context, *source, classes.of_item, recipe.input, recipe.views,
+                                                 model.seed, options.data_store());
     context.group.on_root([&] {
       result.count = account_for_unreadable(context, *source, images.unreadable, options.side,
                                             images.images.size() + images.unreadable.size());

@@ -21,9 +21,13 @@ struct TrainOptions {
   bool estimate = true;
   bool keeps_pictures = true;  ///< Whether the model holds small pictures of its exemplars, for reports.
   Store* store = nullptr;      ///< Optional: shares the stages with other calls. Null on all ranks or on none.
+  /// Whether the store gets the images and the features too. They are large, and only other calls would gain by them.
+  bool stores_data = true;
   SideOutputs side;
   /// Optional: a pretrained network's, in place of an HFM that is learned.
   SharedExtractor extractor;
+
+  Store* data_store() const { return stores_data ? store : nullptr; }
 };
 
 struct TrainResult {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfm/base/digest.h"
 #include "hfm/data/split.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/train/choose_head.h"
@@ -74,6 +75,12 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
   } else {
     examples.held_out = choose_held_out(labels, groups, head.holdout, model.seed);
     if (estimates) tests.items = within_score_limit(examples.part(true), classes.names.size());
+  }
+  if (options.store != nullptr) {
+    examples.store = options.store;
+    Digest key;
+    key.add(source.fingerprint()).add(model.recipe.json()).add(model.seed);
+    examples.key = key.add(labels.data(), labels.size() * sizeof(int)).hex();
   }
   tests.examples = examples.subset(tests.items);
   const TrainingItems items{labelled, labels, groups};
