@@ -170,6 +170,10 @@ def test_similar_skips_the_query_itself_and_refuses_what_has_no_distance(hfm, tm
     assert "2 features" in hfm.refusal(*words[:3], tmp_path / "wide.npy")
 
 
+def test_parts_are_no_classes(hfm, pictures):
+    assert "--against" in hfm.refusal("audit", pictures)
+
+
 def test_a_stopped_audit_goes_on(hfm, tmp_path):
     clusters(tmp_path, 4000)
     words = ["audit", tmp_path / "points.npy", "--labels", tmp_path / "labels.npy", "--threads=1", "-o"]

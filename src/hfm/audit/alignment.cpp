@@ -11,6 +11,7 @@ namespace {
 
 /// A rim of this share is left out, so that a crop may move without leaving the picture.
 constexpr float kSketchRim = 0.07F;
+constexpr int kCoarseSide = 8, kFineSide = 16;
 
 arma::fvec thumbnail_at(const uint8_t* sketch, const Crop& crop, int side) {
   constexpr float kBlur = 0.6F;
@@ -94,10 +95,13 @@ std::vector<float> CropSampler::operator()(const uint8_t* sketch) const {
 }
 
 double aligned_distance(const uint8_t* copy, const uint8_t* original, Crop start) {
-  constexpr int kCoarseSide = 8, kFineSide = 16;
   constexpr double kHopeless = 0.25;
   const double coarse = fit_crop(copy, original, start, kCoarseSide);
   return coarse > kHopeless ? coarse : fit_crop(copy, original, start, kFineSide);
+}
+
+double unaligned_distance(const uint8_t* one, const uint8_t* other) {
+  return arma::norm(thumbnail_at(one, kWholePicture, kFineSide) - thumbnail_at(other, kWholePicture, kFineSide));
 }
 
 }  // namespace hfm

@@ -38,5 +38,7 @@ class CropSampler {
 /// The distance between the thumbnail of `copy` and that of the part of `original` which fits it best, as a share of
 /// their length. The part is sought near `start`.
 double aligned_distance(const uint8_t* copy, const uint8_t* original, Crop start);
+/// The same for the whole of both, as they lie.
+double unaligned_distance(const uint8_t* one, const uint8_t* other);
 
 }  // namespace hfm

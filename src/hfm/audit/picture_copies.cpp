@@ -95,7 +95,7 @@ class CropDescriptors {
 std::vector<Copy> copies_of(const Rows& sketches, std::span<const size_t> pictures, size_t picture,
                             const Shortlist& candidates, size_t crops) {
   // Aligning is costly, so it ends early unless one of the likeliest is near.
-  constexpr size_t kLikeliest = 3;
+  constexpr size_t kLikeliest = 3, kMostAligned = 6;
   constexpr double kUnlike = 0.9 * kDescriptorNorm * kDescriptorNorm;
   std::vector<Copy> tried;
   bool any_near = false;
@@ -107,10 +107,18 @@ std::vector<Copy> copies_of(const Rows& sketches, std::span<const size_t> pictur
     pair.distance = aligned_distance(sketches.row(pair.item), sketches.row(pair.other), kTriedCrops[row % crops]);
     any_near |= pair.distance < kCopyReach;
   }
-  std::ranges::stable_sort(tried, {}, &Copy::distance);
-  std::vector<double> distances;
-  for (const Copy& pair : tried) distances.push_back(pair.distance);
-  tried.resize(copies_among(distances, kCopyReach));
+  const auto count_copies = [&tried] {
+    std::ranges::stable_sort(tried, {}, &Copy::distance);
+    std::vector<double> distances;
+    for (const Copy& pair : tried) distances.push_back(pair.distance);
+    return copies_among(distances, kCopyReach);
+  };
+  count_copies();
+  // So many that fit once they are moved are a plain shape in several places, and only those in one place are copies.
+  if (tried.size() > kMostAligned && tried[kMostAligned].distance < kCopyReach) {
+    for (Copy& pair : tried) pair.distance = unaligned_distance(sketches.row(pair.item), sketches.row(pair.other));
+  }
+  tried.resize(count_copies());
   return tried;
 }
 

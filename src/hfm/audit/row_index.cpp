@@ -122,7 +122,7 @@ class RowIndex::Candidates {
       if (rough + error >= reach_) return;
       upper_bounds_.push(rough + error);
       if (upper_bounds_.size() > list_->wanted()) upper_bounds_.pop();
-      if (upper_bounds_.size() == list_->wanted()) reach_ = upper_bounds_.top();
+      if (upper_bounds_.size() == list_->wanted()) reach_ = std::min(reach_, upper_bounds_.top());
     });
     if (waiting_.size() > kMostWaiting || tile.columns.end == index_->rows_.count) compare_exactly();
   }
@@ -131,11 +131,16 @@ class RowIndex::Candidates {
   double exact_reach() const { return std::sqrt(list_->limit()) / index_->step_; }
 
   void compare_exactly() {
+    constexpr size_t kMostFetched = 2048;
     std::erase_if(waiting_, [this](const Neighbour& each) { return each.distance > reach_; });
     std::ranges::sort(waiting_, {}, &Neighbour::distance);
-    for (const auto& [row, lower_bound] : waiting_) {
-      if (lower_bound > reach_) break;
-      list_->offer(index_->first_ + row, squared_distance(query_, 0, index_->rows_, row));
+    const Rows& rows = index_->rows_;
+    for (size_t place = 0; place < waiting_.size() && waiting_[place].distance <= reach_; ++place) {
+      // The rows lie anywhere in memory, so a later one is fetched meanwhile.
+      const uint8_t* later = rows.row(waiting_[std::min(place + 2, waiting_.size() - 1)].item);
+      for (size_t at = 0; at < std::min(rows.row_bytes(), kMostFetched); at += PackedRows::kLineBytes)
+        __builtin_prefetch(later + at);
+      list_->offer(index_->first_ + waiting_[place].item, squared_distance(query_, 0, rows, waiting_[place].item));
       reach_ = std::min(reach_, exact_reach());
     }
     waiting_ = std::vector<Neighbour>();
@@ -182,7 +187,7 @@ void RowIndex::choose_steps() {
   step_ = 1e-30;
   for (size_t i = 0; i < rows_.length; ++i) {
     centre_.push_back(std::midpoint(least[i], most[i]));
-    step_ = std::max(step_, (most[i] - least[i]) / 220);
+    step_ = std::max(step_, (most[i] - least[i]) / 255);
   }
 }
 

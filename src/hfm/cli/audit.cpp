@@ -74,6 +74,11 @@ Reply run_audit(const Invocation& invocation) {
   if (!invocation.has("--max-unreadable")) named.max_unreadable = 1;
   const SharedSource source = open_source(context, named);
   AuditOptions options{.features = chosen_features(invocation, *source), .seed = invocation.seed()};
+  try {
+    refuse_parts_as_classes(*source);
+  } catch (const InputError& error) {
+    refuse("{}; --against takes a second part", error.what());
+  }
   if (invocation.has("--against")) {
     options.against = open_second_source(invocation, named, "--against", *source);
   }

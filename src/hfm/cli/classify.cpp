@@ -28,12 +28,12 @@ std::string first_answers(const ClassifyResult& result, const Source& source, co
 }
 
 /// Few classes are all listed; of many, those with the most errors.
-std::string accuracy_lines(const Confusion& confusion) {
+std::string accuracy_lines(const Confusion& confusion, std::string_view noun) {
   constexpr size_t kMostListed = 12;
   const auto accuracy = [](const Confusion::Class& each) { return 100 * double(each.correct) / double(each.images); };
   std::vector<Confusion::Class> classes = confusion.classes();
   std::string text =
-      fmt::format("Accuracy: {:.2f}% of {} labelled images\n", 100 * *confusion.accuracy(), confusion.total());
+      fmt::format("Accuracy: {:.2f}% of {} labelled {}s\n", 100 * *confusion.accuracy(), confusion.total(), noun);
   if (classes.size() > kMostListed) {
     std::ranges::stable_sort(classes, {}, accuracy);
     classes.resize(kMostListed);
@@ -72,14 +72,15 @@ Reply run_classify(const Invocation& invocation) {
   }
   const ClassifyResult result = classify(context, *source, model, options);
 
+  const std::string noun = source->vectors() != nullptr ? "vector" : "image";
   Reply reply{.json = result.measures()};
   const bool labelled = result.confusion.total() > 0;
   if (!options.output && (!labelled || result.count.images == result.first.size())) {
     reply.text = first_answers(result, *source, model);
   }
-  reply.text += fmt::format("Classified {}{}\n", counted(result.count.images, "image"),
+  reply.text += fmt::format("Classified {}{}\n", counted(result.count.images, noun),
                             options.output ? ", and wrote " + options.output.path.string() : "");
-  if (labelled) reply.text += accuracy_lines(result.confusion);
+  if (labelled) reply.text += accuracy_lines(result.confusion, noun);
   for (const auto& [label, images, correct] : result.confusion.classes()) {
     reply.json["class_accuracy"][label] = double(correct) / double(images);
   }
