@@ -34,6 +34,20 @@ std::vector<Box> without_repeats(std::span<const Detection> detections) {
   return kept;
 }
 
+/// Four windows around each place where an object may be.
+std::vector<Box> around_promising(std::vector<Detection> candidates) {
+  constexpr float kPromising = 0.2F, kShift = 0.06F;
+  std::erase_if(candidates, [](const Detection& each) { return each.score <= kPromising; });
+  sort_detections(candidates);
+  std::vector<Box> windows;
+  for (const Detection& each : suppress_overlaps(candidates, 0.7)) {
+    for (const float down : {-kShift, kShift}) {
+      for (const float across : {-kShift, kShift}) windows.push_back(moved(each.box, {across, down, 0, 0}));
+    }
+  }
+  return windows;
+}
+
 }  // namespace
 
 BoxOffsets offsets_between(const Box& from, const Box& to) {
@@ -118,6 +132,10 @@ std::vector<Detection> WindowDetector::candidates(const Image& image, Scales siz
   const Pyramid pyramid = describer_.pyramid(image);
   std::vector<Detection> found = proposer_.propose(pyramid, image.shape, sizes);
   if (rescorer_) found = rescored(pyramid, image.shape, refined(pyramid, image.shape, boxes_of(found)));
+  // Only exact boxes gain from the mean of several estimates.
+  if (rescorer_ && !describer_.layout().clipped) {
+    std::ranges::copy(rescored(pyramid, image.shape, around_promising(found)), std::back_inserter(found));
+  }
   std::erase_if(found, [&](const Detection& each) { return each.score < kLeastScore || is_flat(image, each.box); });
   return found;
 }
@@ -138,7 +156,7 @@ std::vector<Detection> WindowDetector::find(const Image& scene, const Scales& sc
     }
   }
   // Boxes that people drew vary, so more candidates have a say in them.
-  vote_on_boxes(found, layout.clipped ? 0.45 : 0.7);
+  vote_on_boxes(found, layout.clipped ? 0.45 : 0.55);
   if (attention != nullptr) {
     for (Detection& each : found) each.score *= attention_at(*attention, scene.shape, each.box);
     std::erase_if(found, [](const Detection& each) { return each.score == 0; });
