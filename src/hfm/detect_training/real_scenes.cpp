@@ -274,7 +274,8 @@ void RealScenes::views(const ViewRound& round, Range numbers, const Visitor& vis
   read(places, [&](size_t index, TrainingScene scene) {
     const size_t place = places[index], first = firsts[place], count = firsts[place + 1] - first;
     const double pixels = double(scene.image.shape.plane_cells()) * layout_.zoom_x * layout_.zoom_y;
-    require_memory(2 * pixels * scene.image.shape.planes, "enlarging " + source_.id(selection_.images[place]), "cut the scenes into parts");
+    require_memory(2 * pixels * scene.image.shape.planes, "enlarging " + source_.id(selection_.images[place]),
+                   "cut the scenes into parts");
     scene.resize(layout_.zoom_x, layout_.zoom_y);
     for (size_t number = std::max(first, numbers.begin); number < std::min(first + count, numbers.end); ++number) {
       Random random(seed_, "view", size_t(round.number) * round.count + number);
