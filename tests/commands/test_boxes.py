@@ -213,3 +213,42 @@ def test_pycocotools_reads_the_detections_and_agrees(hfm, work, tmp_path):
         assert 0.02 < theirs.stats[1] < 0.99
         for name in ["accepted_coco_ap"] + ["coco_ap"] * (seed < 4):
             assert [ours[name], ours[name + "50"]] == pytest.approx(theirs.stats[:2], abs=1e-9)
+
+
+def box_table(path, scenes, heading="label", names=LABELS, copies=1):
+    rows = [f"{n}.png,{x},{y},{SIDE},{SIDE},{names[kind]}\n" for n, boxes in enumerate(scenes) for kind, x, y in boxes]
+    put(path, f"image,x,y,width,height,{heading}\n" + "".join(rows * copies))
+    return path
+
+
+def test_numbered_classes_are_not_passed_over(hfm, work, tmp_path):
+    scenes = draw_scenes(tmp_path / "scenes")
+    detect = ["detect", work / "scenes", "--model", work / "model.hfm", "--truth"]
+    assert "0 8, 1 8" in hfm.run(*detect, box_table(tmp_path / "a.csv", scenes, "cls", "01")).stderr
+    assert "--label-column species" in hfm.refusal(*detect, box_table(tmp_path / "b.csv", scenes, "species", "01"))
+
+
+def test_a_repeated_row_is_one_object(hfm, work, tmp_path):
+    table = box_table(tmp_path / "twice.csv", draw_scenes(tmp_path / "scenes"), copies=2)
+    found = scored(hfm, work, work / "scenes", "--truth", table)
+    assert found["objects"] == 2 * SCENES
+    assert "repeats an earlier one" in understood(found)
+
+
+def test_coco_as_python_and_lvis_write_it(hfm, work, tmp_path):
+    truth = json.loads((work / "plain.json").read_text())
+    for image in truth["images"]:
+        image["coco_url"] = "http://example.org/val/" + image.pop("file_name")
+    truth["annotations"][0]["bbox"][2] = float("nan")
+    truth["annotations"][1]["area"] = -float("inf")
+    truth["categories"][0]["name"] = 'a "NaN'
+    put(tmp_path / "truth.json", json.dumps(truth))
+    found = scored(hfm, work, work / "scenes", "--truth", tmp_path / "truth.json")
+    assert '11 objects in 6 images: a "NaN 5, frame 6' in understood(found)
+
+
+def test_results_can_be_written_again_beside_the_truth(hfm, work, tmp_path):
+    shutil.copy(work / "plain.json", tmp_path)
+    outputs = ["-o", tmp_path / "found.csv", "--curve", tmp_path / "curve.csv", "--draw", tmp_path / "drawn"]
+    for _ in range(2):
+        assert scored(hfm, work, work / "scenes", "--truth", tmp_path, *outputs)["objects"] == 12

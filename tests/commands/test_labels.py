@@ -179,3 +179,58 @@ def test_members_with_holes_are_read(hfm, model, tmp_path, layout):
     for path, out in ((source, "files"), (tmp_path / "a.tar", "members")):
         hfm("extract", path, "--model", model, "--layer=0", "-o", tmp_path / out)
     np.testing.assert_equal(*(list(features_in(tmp_path / out).values()) for out in ("files", "members")))
+
+
+@pytest.mark.parametrize("other", ["{}", "upload/3fa9-{}.png"])
+def test_a_row_counter_does_not_win_against_another_column_of_names(hfm, folder, tmp_path, other):
+    order = np.random.default_rng(0).permutation(COUNT)
+    rows = [f"{row},{other.format(i)},{i % 3}" for row, i in enumerate(order)]
+    table = written(tmp_path / "l.csv", ["id,specimen,label", *rows])
+    assert "column 'id' may only count the rows" in hfm.refusal("annd", folder, "--labels", table)
+    assert hfm("annd", folder, "--labels", table, "--path-column=id")["annd"] > 0.5
+
+
+def test_labels_alone_may_have_any_heading(hfm, folder, tmp_path):
+    labels = ["abc"[kind] for kind in pictures()[1]]
+    expected = hfm("annd", folder, "--labels", written(tmp_path / "bare.txt", labels))["annd"]
+    assert hfm("annd", folder, "--labels", written(tmp_path / "l.csv", ["species", *labels]))["annd"] == expected
+    assert "has 25 labels" in hfm.refusal("annd", folder, "--labels", written(tmp_path / "more.csv", ["a", *labels]))
+
+
+def test_measurements_and_json_do_not_pass_for_classes(hfm, folder, tmp_path):
+    table = written(tmp_path / "l.csv", ["id,target", *(f"{i},{i / 8}" for i in range(COUNT))])
+    assert "holds fractions" in hfm.refusal("annd", folder, "--labels", table)
+    lines = written(tmp_path / "l.jsonl", [f'{{"label": {i % 3}}}' for i in range(COUNT)])
+    assert "not read from JSON" in hfm.refusal("annd", folder, "--labels", lines)
+
+
+def test_groups_that_are_the_classes_leave_nothing_to_measure(hfm, tmp_path):
+    table = written(tmp_path / "t.csv", ["x,group,label", *(f"{i / 8},g{i % 2},{i % 2}" for i in range(6))])
+    assert "each class lies in one group" in hfm.refusal("annd", table)
+
+
+def test_parts_with_a_year_are_no_classes(hfm, folder, tmp_path):
+    for part in "train2017", "val2017":
+        shutil.copytree(folder, tmp_path / part)
+    assert "are parts of a data set" in hfm.refusal("annd", tmp_path)
+
+
+def test_pictures_that_an_earlier_release_drew_are_no_images(hfm, folder, model, tmp_path):
+    picture = (folder / "000.png").read_bytes()
+    record = b'{"format": 1, "hfm": "0.2.0", "command": "inspect", "key": "0", "made_from": {}}'
+    drawn = ["look/layer1-planes.png", "look/0.png.hfm-finds.png", "sweep/pictures/0.png"]
+    files = dict.fromkeys(["look/mine.png", *drawn], picture)
+    files |= {"look/hfm-output.json": record, "sweep/plan.json": b"{}", "sweep/cells/0.json": b"{}"}
+    hfm("extract", write_folder(tmp_path / "images", files), "--model", model, "-o", tmp_path / "out")
+    assert list(features_in(tmp_path / "out")) == ["look/mine.png"]
+
+
+def test_the_altered_copies_of_an_export_are_one_group(hfm, tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (12, 17, 17), dtype=np.uint8)
+    files = {
+        f"{i % 2}/{i}_png.rf.{turn:032x}.png": encoded(image.T if turn else image)
+        for i, image in enumerate(images)
+        for turn in range(2)
+    }
+    said = hfm("annd", write_folder(tmp_path / "export", files))["input"]["groups"]
+    assert "24 points are in 12 groups" in said[-1]

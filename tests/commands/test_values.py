@@ -114,6 +114,7 @@ STRAYS = {
     "a cosmic ray": (np.s_[7, 4:6, 4:7], 30000),
     "a dead column in each frame": (np.s_[:, :, 3], 65535),
     "no data in a corner": (np.s_[:, :9, :9], -9999),
+    "no data in a wider type": (np.s_[:, :4], -99999),
     "a cold pixel": (np.s_[3, 8, 8], -20000),
 }
 

@@ -79,6 +79,19 @@ TEST(Table, FindsLabelsAndGroupsByTheirHeadings) {
   EXPECT_THAT(table_from("x,group\n5,a\n").labels, testing::ElementsAre("a"));
 }
 
+TEST(Table, ATargetOfFractionsIsNoClass) {
+  EXPECT_THAT(table_refusal("x,target\n1,2\n2,0.5\n"), HasSubstr("'0.5' is no label"));
+  EXPECT_THAT(table_from("target,x,kind\n0.5,5,1\n").labels, testing::ElementsAre("1"));
+}
+
+TEST(Table, ColumnsThatGiveTheLabelsAwayAreNoFeatures) {
+  for (const std::string header : {"x,target,target_name", "x,species_code,species", "x,patient_id,label"}) {
+    EXPECT_THAT(table_from(header + "\n0.5,1,a\n0.6,0,b\n0.7,1,a\n").columns, testing::ElementsAre("x")) << header;
+  }
+  EXPECT_EQ(table_from("x,pclass,label\n0.5,1,a\n0.6,0,b\n0.7,0,a\n").columns.size(), 2);
+  EXPECT_EQ(table_from("x,legs,label\n0.5,4,a\n0.6,2,b\n0.7,4,a\n").columns.size(), 2);
+}
+
 TEST(Table, SaysWhatOtherKindOfTableItIs) {
   EXPECT_THAT(table_refusal("a\tb\tkind\nc\tc\td\n\t\tclass\n1\t2\tk\n"), HasSubstr("header has several rows"));
   EXPECT_THAT(table_refusal("label,embedding\n0,\"[1, 2]\"\n"), HasSubstr("lists in a cell"));

@@ -1,6 +1,7 @@
 #include "hfm/annd/annd.h"
 
 #include <algorithm>
+#include <map>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -48,6 +49,16 @@ std::vector<int> groups_at(const Context& context, const Points& points, const s
   if (grouped == groups.names.size()) return {};
   if (groups.names.size() == 1 && grouped == indices.size()) {
     refuse("{}: all points are of one group ('{:.60}'), so none has a neighbour", points.name(), groups.names[0]);
+  }
+  std::map<std::string, int> group_of_class;
+  bool spans_groups = grouped < indices.size();
+  for (size_t place = 0; !spans_groups && place < indices.size(); ++place) {
+    const int group = groups.of_item[place];
+    spans_groups = group_of_class.try_emplace(points.label(indices[place]), group).first->second != group;
+  }
+  if (!spans_groups) {
+    refuse("{}: each class lies in one group, such as '{:.60}', so no point has a neighbour of its own class",
+           points.name(), groups.names[0]);
   }
   context.describe_input(
       "groups", fmt::format("{} points are in {}, and a point's own group is left out of its neighbours.", grouped,

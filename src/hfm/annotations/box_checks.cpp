@@ -1,4 +1,5 @@
 #include <cmath>
+#include <tuple>
 
 #include "hfm/annotations/box_list.h"
 #include "hfm/files/encodings.h"
@@ -69,6 +70,9 @@ class TruthChecker {
       return;
     }
     std::vector<ListedBox>& usable = usable_[index];
+    // Ultralytics drops a repeated line, and joined tables repeat rows. The judges of COCO and VOC count each box.
+    const bool drops_repeats = list.format.starts_with("YOLO") || list.format.starts_with("CSV");
+    std::set<std::tuple<std::string, ListedBox::Kind, double, double, double, double>> seen;
     for (ListedBox listed : image.boxes) {
       ++boxes_;
       if (!is_utf8(listed.label))
@@ -80,6 +84,11 @@ class TruthChecker {
       };
       if (const std::string fault = fault_of(listed, frame); !fault.empty()) {
         unusable_.push_back(described(fault));
+        continue;
+      }
+      const Box& box = listed.box;
+      if (drops_repeats && !seen.emplace(listed.label, listed.kind, box.x, box.y, box.width, box.height).second) {
+        repeated_.push_back(described("repeats an earlier one"));
         continue;
       }
       if (frame.area() > 0 && shared_area(listed.box, frame) < 0.25 * listed.box.area()) {
@@ -129,7 +138,7 @@ class TruthChecker {
 
   std::vector<std::string> left_out() const {
     std::vector<std::string> lines;
-    for (const auto& [faults, noun] : {std::pair{&resized_, "an image"}, {&unusable_, "a box"}}) {
+    for (const auto& [faults, noun] : {std::pair{&resized_, "an image"}, {&unusable_, "a box"}, {&repeated_, "a box"}}) {
       for (size_t index = 0; index < std::min(faults->size(), kNamedFaults); ++index) {
         lines.push_back(fmt::format("left out {}: {}", noun, (*faults)[index]));
       }
@@ -141,7 +150,7 @@ class TruthChecker {
  private:
   const Source& source_;
   std::map<size_t, std::vector<ListedBox>> usable_;
-  std::vector<std::string> resized_, unusable_, overhanging_;
+  std::vector<std::string> resized_, unusable_, overhanging_, repeated_;
   size_t images_ = 0, boxes_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/file_names.h"
 #include "hfm/data/name_matcher.h"
+#include "hfm/files/byte_file.h"
+#include "hfm/files/output_record.h"
 
 namespace hfm {
 namespace {
@@ -158,10 +160,19 @@ FoundBoxes read_text_file(FileTree& tree, const Path& file, const std::string& l
   return read_split(tree, file, label_column);
 }
 
-}  // namespace
+/// Whether this is one of hfm's records, or a file that is still as hfm wrote it.
+bool is_own_output(const Path& file) {
+  const std::string extension = extension_of(file.native());
+  if (extension != "csv" && extension != "json") return false;
+  if (file.filename() == OutputRecord::kNameInFolder) return true;
+  if (extension == "json" && file.stem().has_extension() && OutputRecord::read(file)) return true;
+  const std::optional<OutputRecord> record = OutputRecord::read(file.native() + ".json");
+  return record && record->command.starts_with("detect") &&
+         record->content == InputFile(file, InputFile::Role::own).bytes().digest().hex();
+}
 
-FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<const Path> files,
-                                 const std::string& label_column) {
+FoundBoxes read_each_file(FileTree& tree, const Path& folder, std::span<const Path> files,
+                          const std::string& label_column) {
   if (auto yolo = only_yolo_data_set(tree, files); yolo && !yolo->images.empty()) return {{*std::move(yolo)}};
   FoundBoxes found;
   BoxList voc{.format = "Pascal VOC", .origin = folder, .file_for_each = true};
@@ -197,6 +208,18 @@ FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<c
   if (!std::ranges::all_of(found.lists, &BoxList::has_scores))
     std::erase_if(found.lists, std::mem_fn(&BoxList::has_scores));
   return found;
+}
+
+}  // namespace
+
+FoundBoxes read_annotation_files(FileTree& tree, const Path& folder, std::span<const Path> files,
+                                 const std::string& label_column) {
+  // To read an earlier result that lies beside the truth would make it an input, which cannot be written again.
+  std::vector<Path> others(files.begin(), files.end());
+  std::erase_if(others, is_own_output);
+  FoundBoxes found = read_each_file(tree, folder, others, label_column);
+  if (!found.lists.empty() || others.size() == files.size()) return found;
+  return read_each_file(tree, folder, files, label_column);
 }
 
 FoundBoxes read_annotations(FileTree& tree, const Path& path, const std::string& label_column) {

@@ -1,5 +1,6 @@
 #include <cctype>
 #include <cmath>
+#include <regex>
 
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/file_names.h"
@@ -49,7 +50,7 @@ std::optional<BoxColumns> columns_by_heading(const CsvReader& csv) {
     for (size_t index = 0; index < names.size(); ++index) columns.numbers[index] = *column_named(csv, names[index]);
     columns.image =
         column_named(csv, "image filename file path imagepath imagename filepath imgpath imgname imageid img");
-    columns.label = column_named(csv, "label class category classname labelname categoryname classid categoryid");
+    columns.label = column_named(csv, "label class category classname labelname categoryname classid categoryid labels labelid cls");
     columns.image_width = column_named(csv, "imagewidth imgwidth width");
     columns.image_height = column_named(csv, "imageheight imgheight height");
     if (columns.image_width == columns.numbers[2]) columns.image_width.reset();
@@ -76,12 +77,20 @@ std::optional<BoxColumns> columns_without_heading(CsvReader& csv) {
 }
 
 /// With no column of labels, one whose few words repeat may be that column under another name, or something else.
+/// Numbers count only under a heading that speaks of classes, since frames and tracks are numbered too.
 void refuse_unclaimed_labels(CsvReader& csv, const BoxColumns& columns) {
   std::vector<std::set<std::string>> words(csv.header().size());
+  static const std::regex classes("class|label|categor|species|target|type|kind", std::regex::icase);
+  std::vector<bool> speaks_of_classes;
+  for (const std::string& heading : csv.header()) speaks_of_classes.push_back(std::regex_search(heading, classes));
   size_t rows = 0;
-  for (csv.restart(); csv.next(); ++rows) {
+  for (csv.restart(); csv.next();) {
+    if (csv.label(columns.numbers[0]).empty()) continue;
+    ++rows;
     for (size_t column = 0; column < words.size(); ++column) {
-      if (!csv.text(column).empty() && !cell_number(csv.text(column))) words[column].insert(csv.text(column));
+      const std::string& cell = csv.text(column);
+      if (cell.empty() || is_fraction(cell)) continue;
+      if (speaks_of_classes[column] || !cell_number(cell)) words[column].insert(cell);
     }
   }
   for (size_t column = 0; column < words.size(); ++column) {

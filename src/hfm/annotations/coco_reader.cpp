@@ -105,8 +105,9 @@ class CocoReader {
     const CocoJson& id = image.at("id");
     if (!images_.emplace(id_text(id), list_.images.size()).second) refuse("the id {} stands twice", id_text(id));
     list_.coco.images.insert(coco_id(id));
+    const bool has_only_address = !image.contains("file_name") && image.contains("coco_url");  // As in LVIS.
     list_.images.push_back({.file = list_.origin,
-                            .name = image.at("file_name").get<std::string>(),
+                            .name = image.at(has_only_address ? "coco_url" : "file_name").get<std::string>(),
                             .width = coco_number(member_or_null(image, "width")).value_or(0),
                             .height = coco_number(member_or_null(image, "height")).value_or(0),
                             .id = coco_id(id)});
@@ -152,6 +153,30 @@ class CocoReader {
   double largest_ = 0;
 };
 
+/// Python writes NaN and Infinity, which are no JSON, and reads them back.
+std::string with_null_for_non_numbers(std::string_view text) {
+  std::string json;
+  bool is_quoted = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    constexpr std::array<std::string_view, 3> kWords{"NaN", "Infinity", "-Infinity"};
+    const auto word = std::ranges::find_if(kWords, [&](auto each) { return text.substr(at).starts_with(each); });
+    if (!is_quoted && word != kWords.end()) {
+      json += "null";
+      at += word->size() - 1;
+      continue;
+    }
+    json += text[at];
+    if (text[at] == '"') is_quoted = !is_quoted;
+    if (text[at] == '\\' && at + 1 < text.size()) json += text[++at];
+  }
+  return json;
+}
+
+CocoJson parsed_as_in_python(const std::string& text) {
+  const bool is_plain = text.find("NaN") == std::string::npos && text.find("Infinity") == std::string::npos;
+  return is_plain ? CocoJson::parse(text) : CocoJson::parse(with_null_for_non_numbers(text));
+}
+
 /// Whether the text has a key under which some labelling tool keeps its shapes.
 bool mentions_shapes(const std::string& text) {
   constexpr std::array kKeys{"bbox",   "segmentation", "shapes",      "regions",         "coordinates",
@@ -166,7 +191,7 @@ std::optional<BoxList> read_coco(const Path& file, const std::string& text, bool
   if (if_boxes && !mentions_shapes(text)) return std::nullopt;
   return naming(shown_path(file), [&] {
     try {
-      return CocoReader(file).read(CocoJson::parse(text));
+      return CocoReader(file).read(parsed_as_in_python(text));
     } catch (const CocoJson::exception& error) {
       refuse("not a COCO data set: {}", cause_of(error));
     }

@@ -34,7 +34,8 @@ Classes classes_of(size_t count, const std::function<std::string(size_t)>& label
 void refuse_parts_as_classes(const Source& source) {
   if (!source.labels_are_folders()) return;
   const std::regex part(
-      "(?:.*[-_ ])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev|eval)(?:[-_ ]?(?:set|data|images))?",
+      "(?:.*[-_ ])?(?:(train)(?:ing)?|(test)(?:ing)?|val|valid|validation|dev|eval)"
+      "(?:[-_ ]?(?:set|data|dataset|split|images?|imgs?))?(?:[-_ ]?(?:19|20)[0-9][0-9])?",
       std::regex::icase);
   const std::vector<std::string> labels = classes_of(source).names;
   std::vector<std::string> parts;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <list>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -111,6 +112,7 @@ class FileSource : public Source {
       context.describe_input("labels", by_folder_ ? "The labels are from the names of the folders."
                                                   : "The labels are from the .cls members.");
     }
+    if (groups_.empty() && options.group_pattern.empty()) group_altered_copies(context);
     for (const std::string& group : groups_) digest_.add(group);
     for (const std::string& label : labels_) digest_.add(label);
   }
@@ -189,6 +191,26 @@ class FileSource : public Source {
     }
   }
 
+  /// Roboflow exports cropped, turned and mirrored copies of 7.jpg as 7_jpg.rf.HASH.jpg.
+  void group_altered_copies(const Context& context) {
+    constexpr std::string_view kMark = ".rf.";
+    constexpr size_t kMostCopies = 50;  // More of one name were different images.
+    if (id(0).find(kMark) == std::string::npos || !group(0).empty()) return;
+    std::map<std::string, std::vector<size_t>> copies;
+    for (size_t index = 0; index < size(); ++index) {
+      const std::string name = id(index);
+      copies[name.substr(0, name.rfind(kMark))].push_back(index);
+    }
+    std::erase_if(copies, [](const auto& each) { return each.second.size() < 2 || each.second.size() > kMostCopies; });
+    if (copies.empty()) return;
+    groups_.resize(size());
+    for (const auto& [original, indices] : copies) {
+      for (const size_t index : indices) groups_[index] = original;
+    }
+    context.describe_input("groups", fmt::format("Names that agree up to '{}' are copies of one image, and form {}.",
+                                                 kMark, counted(copies.size(), "group")));
+  }
+
   void report_pattern(const Context& context, const IdPattern& pattern, std::string Entry::*field) const {
     if (!pattern) return;
     size_t missed = 0;
@@ -204,7 +226,7 @@ class FileSource : public Source {
   std::vector<size_t> starts_{0};  ///< Each shard's first index, and then the size.
   bool by_folder_ = false;
   size_t wrapper_size_ = 0;
-  std::vector<std::string> labels_, groups_;  ///< From a file of labels.
+  std::vector<std::string> labels_, groups_;  ///< From a file of labels, or the names of copies.
   Digest digest_;
   mutable OpenArchives archives_;
 };

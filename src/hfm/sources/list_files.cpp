@@ -63,10 +63,18 @@ void add_files(Shard& shard, const Listing& named, const SourceOptions& options)
 
 /// Leaves out the pictures that hfm itself drew in a folder, which must not become scenes or a class of the next run.
 void drop_own_pictures(const Path& folder, std::vector<std::pair<std::string, bool>>& children) {
-  if (std::ranges::count(children, std::pair(std::string(OutputRecord::kNameInFolder), false)) == 0) return;
-  if (const std::optional<OutputRecord> record = OutputRecord::read(folder / OutputRecord::kNameInFolder)) {
-    std::erase_if(children, [&](const auto& child) { return record->covers(child.first, child.second); });
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(children, [&](const auto& child) { return child.first == name; });
+  };
+  std::optional<OutputRecord> record;
+  if (has(OutputRecord::kNameInFolder)) record = OutputRecord::read(folder / OutputRecord::kNameInFolder);
+  // What 0.2.0 left in a folder has no record of its names.
+  if (!record && has("plan.json") && has("cells")) record = OutputRecord{.names = {"pictures/"}};
+  if (!record) return;
+  if (record->names.empty()) {
+    record->names = {"*.hfm-finds.png", "input.png", "responses.png", "finds.png", "layer*-planes.png", "layer*-profiles*.png"};
   }
+  std::erase_if(children, [&](const auto& child) { return record->covers(child.first, child.second); });
 }
 
 /// Walks a tree in natural order, following links but not in circles.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "hfm/base/error.h"
+#include "hfm/base/text.h"
 #include "hfm/data/file_names.h"
 #include "hfm/tables/columns.h"
 #include "hfm/tables/id_columns.h"
@@ -57,6 +59,13 @@ bool has_header(CsvReader& csv, const TableOptions& options) {
   return plausible && !has_recurring_word(csv);
 }
 
+bool has_fractions(CsvReader& csv, size_t column) {
+  for (csv.restart(); csv.next();) {
+    if (is_fraction(csv.text(column))) return true;
+  }
+  return false;
+}
+
 /// Takes the columns whose headings give their role out of the features.
 void assign_by_headings(CsvReader& csv, const TableOptions& options, ColumnRoles& roles) {
   const std::vector<std::string>& header = csv.header();
@@ -71,10 +80,12 @@ void assign_by_headings(CsvReader& csv, const TableOptions& options, ColumnRoles
   std::erase_if(roles.features, [&](size_t column) { return header[column].starts_with("Unnamed: "); });
   if (const auto id = csv.find_column("id")) take(roles.id = id);
   if (roles.label || roles.features.empty()) return;
-  // "class" or "target" may be a feature too, so a last column of words beats them.
+  // "class" or "target" may be a feature too, so a last column of words beats them, and they hold no fractions.
   csv.restart();
   const bool ends_in_words = csv.next() && !cell_number(csv.text(roles.features.back()));
-  const std::optional<size_t> label = take(ends_in_words ? csv.find_column("label") : find_label_heading(csv));
+  const std::optional<size_t> likely = find_label_heading(csv);
+  const bool is_doubtful = ends_in_words || (likely && !options.expected && has_fractions(csv, *likely));
+  const std::optional<size_t> label = take(is_doubtful ? csv.find_column("label") : likely);
   // Where the labels come from elsewhere, this column would still give the answer away.
   if (options.takes_labels) roles.label = label;
 }
@@ -96,6 +107,34 @@ void leave_out_ids(CsvReader& csv, bool last_may_be_label, bool has_other_featur
     roles.counters.push_back(column);
     if (is_unique && roles.headed && (!roles.id || is_unnamed(csv.header()[*roles.id]))) roles.id = column;
   }
+}
+
+/// Whether two columns divide the labelled rows into the same classes, of which there are several.
+bool spell_same_classes(CsvReader& csv, size_t labels, size_t other) {
+  std::map<std::string, std::string> forth, back;
+  size_t rows = 0;
+  for (csv.restart(); csv.next();) {
+    const std::string label = csv.label(labels), &cell = csv.text(other);
+    if (label.empty()) continue;
+    ++rows;
+    if (forth.try_emplace(label, cell).first->second != cell) return false;
+    if (back.try_emplace(cell, label).first->second != label) return false;
+  }
+  return forth.size() > 1 && forth.size() < rows;
+}
+
+/// As a feature, "target" beside "target_name", or "species_code" beside "species", would give the answer away.
+void leave_out_label_copies(CsvReader& csv, size_t labels, ColumnRoles& roles) {
+  const std::string own = lower_case(csv.header()[labels]);
+  std::erase_if(roles.features, [&](size_t column) {
+    const std::string heading = lower_case(csv.header()[column]);
+    const auto has = [&](std::string_view word) { return heading.find(word) != std::string::npos; };
+    const bool is_headed_so = has("label") || has("class") || has("target") || has("categor") ||
+                              (own.size() > 2 && has(own)) || (heading.size() > 2 && own.starts_with(heading));
+    if (column == labels || !is_headed_so || !spell_same_classes(csv, labels, column)) return false;
+    roles.label_copies.push_back(column);
+    return true;
+  });
 }
 
 /// Takes a model's features out of the table's, in the model's order.
@@ -124,6 +163,9 @@ ColumnRoles column_roles(CsvReader& csv, const TableOptions& options) {
   const bool needs_label = options.takes_labels && !roles.label;
   if (const auto group = roles.headed ? csv.find_column("group") : std::nullopt; group && !others.empty()) {
     if (!(needs_label && group == others.back()) && std::erase(others, *group) > 0) roles.group = group;
+  }
+  if (roles.headed && options.takes_labels && !others.empty()) {
+    leave_out_label_copies(csv, roles.label.value_or(others.back()), roles);
   }
   if (!others.empty()) leave_out_ids(csv, needs_label, by_name, roles);
   const bool all_are_features = options.expected && options.expected->shape.cells() == others.size();

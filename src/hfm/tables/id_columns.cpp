@@ -10,18 +10,22 @@
 namespace hfm {
 namespace {
 
+/// Such as "patient_id" and "PatientId", which no measurement is called.
+bool ends_in_id(const std::string& heading) {
+  static const std::regex ending(".*([_ .][iI]|[a-z]I)[dD]");
+  return heading.size() < 64 && std::regex_match(heading, ending);
+}
+
 bool is_id_heading(const std::string& heading) {
   static const std::regex words(
-      R"(index|idx|row|no\.?|nr|(.*[_ .])id|id[_ .].*|(row|image|object|sample|case)[_ .]?(id|no|nr|num|number|index|name)?)",
+      R"(index|idx|row|no\.?|nr|id[_ .].*|(row|image|object|sample|case)[_ .]?(id|no|nr|num|number|index|name)?)",
       std::regex::icase);
-  static const std::regex camel_case(".*[a-z]I[dD]");
-  return is_name_heading(heading) ||
-         (heading.size() < 64 && (std::regex_match(heading, words) || std::regex_match(heading, camel_case)));
+  return is_name_heading(heading) || ends_in_id(heading) || (heading.size() < 64 && std::regex_match(heading, words));
 }
 
 struct IdCandidate {
   size_t column = 0;
-  bool is_headed_so = false;
+  bool is_headed_so = false, may_fall = false;
   bool is_unique = true, never_falls = true, has_decimals = false;
   double least = HUGE_VAL, most = -HUGE_VAL;
   std::unordered_set<std::string> seen;
@@ -35,7 +39,7 @@ struct IdCandidate {
     least = std::min(least, *number);
     most = std::max(most, *number);
     has_decimals = has_decimals || cell.find('.') != std::string::npos;
-    return *number >= 0 && *number == std::floor(*number) && (is_unique || (is_headed_so && never_falls));
+    return *number >= 0 && *number == std::floor(*number) && (is_unique || may_fall || (is_headed_so && never_falls));
   }
 };
 
@@ -44,7 +48,10 @@ struct IdCandidate {
 std::vector<IdColumn> find_id_columns(CsvReader& csv, bool headed, const std::vector<size_t>& columns) {
   constexpr size_t kShortestRun = 10;
   std::vector<IdCandidate> candidates;
-  for (const size_t column : columns) candidates.push_back({column, headed && is_id_heading(csv.header()[column])});
+  for (const size_t column : columns) {
+    const std::string heading = headed ? csv.header()[column] : "";
+    candidates.push_back({column, is_id_heading(heading), ends_in_id(heading)});
+  }
   size_t rows = 0;
   for (csv.restart(headed); !candidates.empty() && csv.next(); ++rows) {
     std::erase_if(candidates, [&](IdCandidate& candidate) { return !candidate.take(csv.text(candidate.column)); });

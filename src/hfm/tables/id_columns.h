@@ -13,7 +13,7 @@ struct IdColumn {
 };
 
 /// Those of `columns` that hold a run of whole numbers, or have a heading such as "index" or "sample_id" over texts or
-/// whole numbers that never repeat or never fall.
+/// whole numbers. Unless the heading ends in "id", those must never repeat or never fall.
 std::vector<IdColumn> find_id_columns(CsvReader& csv, bool headed, const std::vector<size_t>& columns);
 
 }  // namespace hfm

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <utility>
 
 #include "hfm/base/text.h"
+#include "hfm/data/file_names.h"
 #include "hfm/data/labels.h"
 #include "hfm/files/array_file.h"
 #include "hfm/image/read_limits.h"
@@ -96,6 +98,14 @@ ItemLabels rows_of_table(LabelTable& table, const LabelColumns& columns, size_t 
   return {std::move(by_line)};
 }
 
+/// Whether the first line is one too many, and a word that stands once where every other label recurs.
+bool begins_with_heading(const std::vector<std::string>& labels, size_t expected) {
+  if (labels.size() != expected + 1 || labels[0].empty() || parse_number(labels[0])) return false;
+  std::map<std::string_view, size_t> counts;
+  for (const std::string& label : labels) ++counts[label];
+  return std::ranges::all_of(counts, [&](const auto& each) { return (each.second == 1) == (each.first == labels[0]); });
+}
+
 ItemLabels joined_rows(ItemLabels rows, const NameColumn& found, size_t items) {
   ItemLabels joined{std::vector<std::string>(items), std::vector<std::string>(rows.groups.empty() ? 0 : items), false};
   for (size_t row = 0; row < found.names.size(); ++row) {
@@ -136,6 +146,11 @@ ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsT
   if (columns.columns.empty()) refuse("holds names but no labels; to read just those images, give it as the source");
   ItemLabels rows = rows_of_table(table, columns, items.count);
   if (names) rows = joined_rows(std::move(rows), *names, items.count);
+  if (table.width() == 1 && !table.headed() && begins_with_heading(rows.labels, items.count)) {
+    context.describe_input("labels",
+                           fmt::format("'{:.60}' is taken for the heading of {}.", rows.labels[0], path.string()));
+    rows.labels.erase(rows.labels.begin());
+  }
   require_count(rows.labels.size(), items);
   context.describe_input("labels", fmt::format("The labels are from {}, {}.", table.describe(columns),
                                                names ? join_text(table, *names) : "in the source's order"));
@@ -147,6 +162,7 @@ ItemLabels labels_in_text(const Context& context, const Path& path, const ItemsT
 ItemLabels read_labels(const Context& context, const Path& path, const ItemsToLabel& items,
                        const ColumnChoice& choice) {
   return naming(path, [&]() -> ItemLabels {
+    if (extension_of(path.native()).starts_with("json")) refuse("labels are not read from JSON; save them as CSV");
     if (!is_array_file(path)) return labels_in_text(context, path, items, choice);
     if (!choice.label_column.empty() || !choice.path_column.empty()) {
       refuse("an array has no columns for `label_column` or `path_column` to name");

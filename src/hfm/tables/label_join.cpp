@@ -51,6 +51,7 @@ class NameColumnSearch {
     if (!best) return best;
     if (!tie.empty())
       refuse("both {} and {} name the items; choose with `path_column`", table_.describe(best->column), tie);
+    if (items_.id_of && counts_rows(best->names)) refuse_if_another_column_fits(*best);
     refuse_if_order_fits_too(*best);
     return best;
   }
@@ -98,6 +99,18 @@ class NameColumnSearch {
     if (in_step) return "";
     return fmt::format("{} has names such as '{:.100}', but {} has '{}'", table_.describe(found.column), names[0],
                        items_.source, items_.id(0));
+  }
+
+  /// A row counter fits any images that are numbered, so it proves little against another column of names.
+  void refuse_if_another_column_fits(const NameColumn& counter) const {
+    for (size_t column = 0; column < table_.width(); ++column) {
+      if (column == counter.column || !is_candidate(column)) continue;
+      const NameJoin other = joined_by(column).join;
+      if (other.item_of_name == counter.join.item_of_name) continue;
+      if (!table_.holds_files(column) && other.items_named < counter.join.items_named) continue;
+      refuse("{} may only count the rows, and {} has names such as '{:.100}'; choose with `path_column`",
+             table_.describe(counter.column), table_.describe(column), table_.sample(column)[0]);
+    }
   }
 
   void refuse_if_order_fits_too(const NameColumn& found) const {

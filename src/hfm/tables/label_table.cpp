@@ -125,7 +125,7 @@ LabelColumns LabelTable::label_columns(std::optional<size_t> names) const {
         joined(rivals, ", "), cause);
     columns.clear();
   }
-  if (columns.size() == 1 && labels.is_guessed && width() > 1 &&
+  if (columns.size() == 1 && !has_chosen_labels_ && width() > 1 && lower_case(heading(columns[0])) != "label" &&
       std::ranges::any_of(sample_[columns[0]], is_fraction)) {
     labels.doubt = describe(columns[0]) + " holds fractions; if they are labels, name it with `label_column`";
     columns.clear();

@@ -62,6 +62,10 @@ void describe_roles(const Context& context, const CsvReader& csv, const ColumnRo
     context.describe_input(
         "columns", fmt::format("In {}, {} counts or names the rows, so it is no feature.", csv.name(), text(column)));
   }
+  for (const size_t column : roles.label_copies) {
+    context.describe_input("columns",
+                           fmt::format("In {}, {} repeats the labels, so it is no feature.", csv.name(), text(column)));
+  }
   if (roles.label)
     context.describe_input("labels", fmt::format("The labels are from {} of {}.", text(*roles.label), csv.name()));
   if (roles.group)
