@@ -138,7 +138,8 @@ def test_box_files_as_people_paste_them(hfm, tmp_path):
         "annotations": [{"image_id": 1, "category_id": 1, "bbox": [x, 0, 50, 50]} for x in (0, None)],
     }
     (tmp_path / "b.json").write_text(json.dumps(coco))
-    assert "annotation 2: type must be number" in hfm.refusal(*words, tmp_path / "b.json")
+    said = hfm(*words, tmp_path / "b.json", "--force")["input"]["boxes"]
+    assert "annotation 2: the box lacks a usable number" in said[-1]
 
 
 def test_a_list_without_a_path_column_names_the_option(hfm, tmp_path):

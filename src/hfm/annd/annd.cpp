@@ -1,8 +1,8 @@
 #include "hfm/annd/annd.h"
 
 #include <algorithm>
-#include <map>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
 

@@ -138,7 +138,8 @@ class TruthChecker {
 
   std::vector<std::string> left_out() const {
     std::vector<std::string> lines;
-    for (const auto& [faults, noun] : {std::pair{&resized_, "an image"}, {&unusable_, "a box"}, {&repeated_, "a box"}}) {
+    for (const auto& [faults, noun] :
+         {std::pair{&resized_, "an image"}, {&unusable_, "a box"}, {&repeated_, "a box"}}) {
       for (size_t index = 0; index < std::min(faults->size(), kNamedFaults); ++index) {
         lines.push_back(fmt::format("left out {}: {}", noun, (*faults)[index]));
       }

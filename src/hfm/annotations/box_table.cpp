@@ -50,7 +50,8 @@ std::optional<BoxColumns> columns_by_heading(const CsvReader& csv) {
     for (size_t index = 0; index < names.size(); ++index) columns.numbers[index] = *column_named(csv, names[index]);
     columns.image =
         column_named(csv, "image filename file path imagepath imagename filepath imgpath imgname imageid img");
-    columns.label = column_named(csv, "label class category classname labelname categoryname classid categoryid labels labelid cls");
+    columns.label = column_named(
+        csv, "label class category classname labelname categoryname classid categoryid labels labelid cls");
     columns.image_width = column_named(csv, "imagewidth imgwidth width");
     columns.image_height = column_named(csv, "imageheight imgheight height");
     if (columns.image_width == columns.numbers[2]) columns.image_width.reset();

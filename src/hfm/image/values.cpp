@@ -14,8 +14,9 @@ constexpr ValueSpan kNoValues{std::numeric_limits<double>::infinity(), -std::num
 /// What cameras write for a dead pixel, and maps and scanners where they have no data.
 bool is_fill_value(double value) {
   const double size = std::abs(value);
-  return size >= 9999 && (size == 9999 || size == 99999 || size == 999999 || size == 9999999 || value == 65535 || size == 32767 || value == -32768 || value == 0x1p32 - 1 ||
-                          size == 0x1p31 - 1 || value == -0x1p31 || size >= 1e30);
+  return size >= 9999 &&
+         (size == 9999 || size == 99999 || size == 999999 || size == 9999999 || value == 65535 || size == 32767 ||
+          value == -32768 || value == 0x1p32 - 1 || size == 0x1p31 - 1 || value == -0x1p31 || size >= 1e30);
 }
 
 /// Visits the colours of about `most` pixels. Their step shares no factor with the width, so all columns take part.

@@ -72,7 +72,8 @@ void drop_own_pictures(const Path& folder, std::vector<std::pair<std::string, bo
   if (!record && has("plan.json") && has("cells")) record = OutputRecord{.names = {"pictures/"}};
   if (!record) return;
   if (record->names.empty()) {
-    record->names = {"*.hfm-finds.png", "input.png", "responses.png", "finds.png", "layer*-planes.png", "layer*-profiles*.png"};
+    record->names = {"*.hfm-finds.png", "input.png",         "responses.png",
+                     "finds.png",       "layer*-planes.png", "layer*-profiles*.png"};
   }
   std::erase_if(children, [&](const auto& child) { return record->covers(child.first, child.second); });
 }

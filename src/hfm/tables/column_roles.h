@@ -14,7 +14,7 @@ struct ColumnRoles {
   std::optional<size_t> label, id, group;
   bool label_is_guessed = false;
   std::vector<size_t> features;
-  std::vector<size_t> counters;  ///< Left out, since they only count or name the rows.
+  std::vector<size_t> counters;      ///< Left out, since they only count or name the rows.
   std::vector<size_t> label_copies;  ///< Left out, since they hold the labels in another spelling.
 };
 
