@@ -7,9 +7,9 @@ set(root ${PROJECT_SOURCE_DIR}/../..)
 set(src ${root}/src/hfm)
 include(${root}/cmake/compile-options.cmake)
 
-# These tests never reach the calls into other folders, such as the resizing of images by OpenCV.
+# Code that the tests never reach is dropped, and with it what it would need from other folders.
 add_compile_options(-ffunction-sections -fopenmp)
-add_link_options(LINKER:--gc-sections,--unresolved-symbols=ignore-in-object-files -fopenmp)
+add_link_options(LINKER:--gc-sections -fopenmp)
 include_directories(${root}/src ${root}/tests)
 add_compile_definitions(HFM_VERSION="0")
 
@@ -27,6 +27,6 @@ set_source_files_properties(${tests} PROPERTIES UNITY_GROUP tests)
 
 add_library(test_objects OBJECT ${tests})
 target_compile_options(test_objects PRIVATE -O1)
-add_executable(arm_tests ${kernels} ${network} ${others})
+add_executable(arm_tests ${src}/arrays/array_layout.cpp ${kernels} ${network} ${others} without_opencv.cpp)
 set_target_properties(arm_tests test_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_link_libraries(arm_tests test_objects gmock gtest hwy_contrib hwy fmt xxhash openblas boost_serialization)

@@ -97,8 +97,10 @@ def test_many_threads_or_ranks_give_the_same_results(hfm, shapes, tmp_path, thre
         hfm("train", shapes, "--set", "views.count=600", "-o", folder / "m.hfm", *options, **launch)
         hfm("classify", tmp_path / "new", "--model", folder / "m.hfm", "-o", folder / "p.csv")
         hfm("annd", shapes, "-o", folder / "annd", *options, **launch)
+        hfm("audit", shapes, "-o", folder / "audit", *options, **launch)
+        tables = [path.read_text() for path in [folder / "annd/hardness.csv", *sorted(folder.glob("audit/*.csv"))]]
         table = np.genfromtxt(folder / "p.csv", delimiter=",", names=True, dtype=None, encoding="utf-8")
-        return table["label"].tolist(), table["score"], (folder / "annd/hardness.csv").read_text()
+        return table["label"].tolist(), table["score"], tables
 
     few, many = results(tmp_path / "few"), results(tmp_path / "many", "--threads", threads, ranks=ranks)
     assert (few[0], few[2]) == (many[0], many[2])

@@ -43,6 +43,7 @@ def test_mistakes_are_refused_before_submitting(hfm, folder):
 
 
 def test_missing_inputs_are_refused_before_submitting(hfm, folder):
+    assert hfm.run("submit", "--dry-run", "--", "synth", "toy", "gauss", "-o", "x.csv", cwd=folder).returncode == 0
     (folder / "there.tar").touch()
     (folder / "later.toml").write_text('sbatch_options = ["--dependency=singleton"]')
     for words, missing in [

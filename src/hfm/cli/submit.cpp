@@ -32,7 +32,8 @@ bool names_input(const Option& option, const std::string& value) {
   const auto is_one_of = [](const std::string& word, std::initializer_list<std::string_view> words) {
     return std::ranges::find(words, word) != words.end();
   };
-  return !option.name.starts_with('-') || is_one_of(option.value, {"SOURCE", "MODEL"}) ||
+  return is_one_of(option.value, {"SOURCE", "MODEL"}) ||
+         is_one_of(option.name, {"SOURCE", "QUERIES", "IMAGE", "MODEL", "JOB"}) ||
          is_one_of(option.name, {"--labels", "--boxes", "--truth", "--root", "--network", "--from"});
 }
 
