@@ -20,7 +20,7 @@ layer2 = { profiles = "random", planes = 4 }
 views.count = 20
 """
 # The words in `--help` that stand for paths.
-PATH_WORDS = {"FILE", "DIR", "SOURCE", "MODEL", "IMAGE", "JOB", "NET", "QUERIES", "OTHER", "SWEEP_DIR"}
+PATH_WORDS = {"FILE", "PATH", "DIR", "SOURCE", "MODEL", "IMAGE", "JOB", "NET", "QUERIES", "OTHER", "SWEEP_DIR"}
 # What each option that reads is given. Any other option that names a path is taken to write there.
 READS = {
     "SOURCE": "list.csv",
