@@ -156,7 +156,7 @@ Scores sharpened(Scores scores) {
 double noise_among_clear_calls(const Scores& scores, std::span<const int> labels) {
   std::vector<std::pair<float, bool>> calls;
   for (size_t place = 0; place < labels.size(); ++place) {
-    std::array<float, 2> best{};
+    std::vector<float> best(2);
     std::ranges::partial_sort_copy(scores.row(place), best, std::greater());
     calls.emplace_back(best[0] - best[1], scores.best(place).label != labels[place]);
   }
