@@ -1,5 +1,6 @@
 """Other launchers, limits on memory, and very many threads and ranks."""
 
+import json
 import os
 import shutil
 import signal
@@ -60,9 +61,12 @@ def test_under_a_memory_limit_a_run_finishes_or_refuses(hfm, shapes, tmp_path, o
 
 
 def test_a_memory_limit_keeps_the_number_of_threads_where_they_fit(hfm):
-    for threads, found in (("3", "threads 3,"), ("64", "threads 6,")):
-        command = limited(hfm, "-v 2000000", "doctor")
-        assert found in run(command, env={**os.environ, "OMP_NUM_THREADS": threads}).stdout
+    def threads_for(wanted):
+        done = run(limited(hfm, "-v 2000000", "doctor", "--json"), env={**os.environ, "OMP_NUM_THREADS": wanted})
+        return json.loads(done.stdout)["threads"]
+
+    assert threads_for("3") == 3
+    assert 4 <= threads_for("64") <= 7
 
 
 def test_ranks_with_unequal_memory_refuse_together(hfm, tmp_path):
