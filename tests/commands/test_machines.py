@@ -20,6 +20,8 @@ def shapes(tmp_path_factory):
 
 
 def limited(hfm, limit, *words):
+    if "ASAN_OPTIONS" in os.environ:
+        pytest.skip("AddressSanitizer needs terabytes of address space")
     return ["sh", "-c", f'ulimit {limit}; exec "$@"', "sh", *hfm.command(*words)]
 
 

@@ -83,6 +83,7 @@ def test_the_setup_reaches_the_ranks_where_nothing_is_exported(slurm, tmp_path):
     assert [rank["instruction_set"] for rank in report_of(slurm, tmp_path, job)["binding"]] == ["portable"] * 2
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="AddressSanitizer needs terabytes of address space")
 def test_the_login_nodes_memory_limit_does_not_follow_the_job(slurm, tmp_path):
     limited = ["sh", "-c", 'ulimit -v 800000; exec "$@"', "sh"]
     (job,) = slurm.submit(tmp_path, 'memory = "4G"', "doctor", "--json", prefix=limited)
