@@ -5,31 +5,47 @@
 #include "hfm/model/predict.h"
 #include "hfm/python/binding.h"
 #include "hfm/train/train.h"
+#include "hfm/extractors/pretrained_extractor.h"
+#include "hfm/runtime/network_file.h"
+#include "hfm/runtime/openvino.h"
+#include "hfm/train/train_pretrained.h"
 
 namespace hfm::python {
 namespace {
 
-void make_python_recipe(Recipe* recipe, const std::string& preset, const TextPairs& settings, bool detector) {
+std::vector<Assignment> assignments_of(const TextPairs& settings) {
   std::vector<Assignment> changes;
   for (const auto& [key, value] : settings) changes.push_back({key, value});
-  new (recipe) Recipe(make_recipe(preset, changes, detector));
+  return changes;
+}
+
+void make_python_recipe(Recipe* recipe, const std::string& preset, const TextPairs& settings, bool detector) {
+  new (recipe) Recipe(make_recipe(preset, assignments_of(settings), detector));
 }
 
 void load_python_model(Model* model, const nb::bytes& data, nb::handle name) {
   const ByteRange bytes = ByteRange::of({data.c_str(), data.size()});
   const std::string shown = native_text(name);
-  new (model) Model(call(1, [&](const Context&) { return load_model(bytes, shown); }));
+  new (model) Model(call(1, [&](const Context& context) { return load_model(bytes, shown, true, openvino_runtime(context)); }));
 }
 
 nb::bytes python_model_bytes(const Model& model) {
   return python_bytes(call(1, [&](const Context&) { return model_bytes(model); }));
 }
 
-nb::tuple train_model(const SourceHandle& source, const Recipe& recipe, const SourceHandle* clutter, uint64_t seed,
-                      int threads) {
-  const TrainOptions options{.recipe = recipe, .seed = seed, .clutter = clutter != nullptr ? clutter->source : nullptr};
+/// `network` is the path of an ONNX file, or empty.
+nb::tuple train_model(const SourceHandle& source, const std::string& preset, const TextPairs& settings, nb::handle network,
+ const SourceHandle* clutter, uint64_t seed, int threads) {
+  const std::string path = native_text(network);
+  std::vector<Assignment> changes = assignments_of(settings), network_changes;
+  if (!path.empty()) network_changes = take_pretrained_settings(changes);
+  const Recipe recipe = make_recipe(preset, changes);
+  TrainOptions options{.recipe = recipe, .seed = seed, .clutter = clutter != nullptr ? clutter->source : nullptr};
   TrainResult result = call(threads, [&](const Context& context) {
     if (recipe.head.kind != HeadKind::none) refuse_parts_as_classes(*source.source);
+    if (!path.empty()) {
+      options.extractor = pretrained_extractor(context, read_network(context, path, network_changes), *source.source, recipe.input);
+    }
     return train(context, source.source, options);
   });
   const nb::object measures = python_json(result.measures());
@@ -72,6 +88,10 @@ void bind_models(nb::module_& module) {
       .def("labels", [](const Model& model) { return python_texts(model.labels); })
       .def("settings",
            [](const Model& model) { return python_json(nlohmann::ordered_json::parse(model.recipe.json())); })
+      .def("network_name", [](const Model& model) {
+        const PretrainedNetwork* network = pretrained_in(*model.extractor);
+        return python_text(network != nullptr ? network->name() : "");
+      })
       .def("is_detector", &Model::is_detector)
       .def("has_head", [](const Model& model) { return model.head != nullptr; })
       .def(
@@ -93,7 +113,7 @@ void bind_models(nb::module_& module) {
   module.def("write_file", [](nb::handle path, const nb::bytes& data) {
     write_file(native_text(path), {data.c_str(), data.size()});
   });
-  module.def("train", train_model, "source"_a, "recipe"_a, "clutter"_a.none(), "seed"_a, "threads"_a);
+  module.def("train", train_model, "source"_a, "preset"_a, "settings"_a, "network"_a, "clutter"_a.none(), "seed"_a, "threads"_a);
   module.def("vector_model", [](const SourceHandle& source, uint64_t seed) {
     return Model{
         .recipe = {.head = {.kind = HeadKind::none}}, .seed = seed, .extractor = vector_extractor(*source.source)};

@@ -15,15 +15,19 @@ namespace {
 
 constexpr const char* kLibraryName = "libopenvino_c.so";
 
-/// The makers' wheel lies beside the folder of the program, or of the Python package.
+/// Where the makers' wheel may lie: in the build folder, or in the Python environment of the program or the package.
 std::vector<Path> openvino_folders(const char* chosen) {
   if (chosen != nullptr) return {chosen, Path(chosen) / "libs", Path(chosen) / "openvino/libs", Path(chosen) / "lib"};
   std::error_code unknown;
   const Path program = std::filesystem::canonical("/proc/self/exe", unknown).parent_path();
-  std::vector<Path> folders{program / "../openvino/libs", program / "../../openvino/libs"};
+  std::vector<Path> folders{program / "../openvino/libs"};
+  for (const auto& python : std::filesystem::directory_iterator(program / "../lib", unknown)) {
+    if (python.path().filename().string().starts_with("python")) folders.push_back(python.path() / "site-packages/openvino/libs");
+  }
   Dl_info module{};
   if (dladdr(reinterpret_cast<void*>(&openvino_folders), &module) != 0 && Path(module.dli_fname).is_absolute()) {
-    folders.push_back(Path(module.dli_fname).parent_path() / "../openvino/libs");
+    const Path package = Path(module.dli_fname).parent_path();
+    folders.insert(folders.end(), {package / "../openvino/libs", package / "../../openvino/libs"});
   }
   return folders;
 }

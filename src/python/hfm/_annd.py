@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from hfm import _native
 from hfm._display import framed
 from hfm._estimator import Estimator, RandomState, assignments, seed_of
+from hfm._features import measuring_model
 from hfm._labels import labelled
-from hfm._source import Data, any_source, item_ids, threads_for
+from hfm._source import Data, PathLike, any_source, item_ids, threads_for
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +56,7 @@ def annd(
     groups: ArrayLike | None = None,
     model: Estimator | None = None,
     layer: int | None = None,
+    network: PathLike | None = None,
     metric: Literal["euclidean", "cosine"] = "euclidean",
     standardize: bool = False,
     tolerance: float = 0.001,
@@ -76,6 +78,8 @@ def annd(
         Measure its features, and not the pixels.
     layer : int, optional
         The model's layer. By default the one that its head reads.
+    network : str or path, optional
+        A pretrained network in ONNX, in place of a model.
     metric : {"euclidean", "cosine"}, default="euclidean"
     standardize : bool, default=False
         Give every feature mean 0 and variance 1 first.
@@ -95,7 +99,7 @@ def annd(
     threads = threads_for(n_jobs)
     source, classes = labelled(any_source(X, threads), y, groups)
     settings = {"metric": metric, "standardize": standardize, "tolerance": tolerance, "sample": sample or 0}
-    native = None if model is None else model._model()
+    native = measuring_model(model, network, source, threads)
     found = _native.annd(source, native, layer, list(assignments(settings)), seed_of(random_state), threads)
     ids, labels = item_ids(X, source), classes.values_of(source.labels())
     hardness = {

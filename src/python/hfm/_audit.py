@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from hfm import _native
 from hfm._display import framed
 from hfm._estimator import Estimator, RandomState, seed_of
+from hfm._features import measuring_model
 from hfm._labels import labelled
-from hfm._source import Data, any_source, item_ids, threads_for, with_labels
+from hfm._source import Data, PathLike, any_source, item_ids, threads_for, with_labels
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,6 +61,7 @@ def audit(
     against: Data = None,
     model: Estimator | None = None,
     layer: int | None = None,
+    network: PathLike | None = None,
     random_state: RandomState = 1,
     n_jobs: int | None = None,
 ) -> Audit:
@@ -79,6 +81,8 @@ def audit(
         Compare images by its features. By default an HFM is learned on the spot.
     layer : int, optional
         The model's layer. By default the one that its head reads.
+    network : str or path, optional
+        A pretrained network in ONNX, in place of a model.
     random_state : int, RandomState or None, default=1
     n_jobs : int, optional
         The number of threads.
@@ -91,7 +95,7 @@ def audit(
     source, classes = labelled(any_source(X, threads), y, groups)
     source = with_labels(source, max_unreadable=1)  # Unreadable images are among the findings.
     other = None if against is None else any_source(against, threads)
-    native = None if model is None else model._model()
+    native = measuring_model(model, network, source, threads)
     found = _native.audit(source, other, native, layer, seed_of(random_state), threads)
     ids, labels = item_ids(X, source), classes.values_of(source.labels())
     verdicts = {
@@ -120,6 +124,7 @@ def similar(
     top: int = 5,
     model: Estimator | None = None,
     layer: int | None = None,
+    network: PathLike | None = None,
     metric: Literal["euclidean", "cosine"] = "euclidean",
     random_state: RandomState = 1,
     n_jobs: int | None = None,
@@ -140,6 +145,8 @@ def similar(
         Compare images by its features. By default an HFM is learned on the spot.
     layer : int, optional
         The model's layer. By default the one that its head reads.
+    network : str or path, optional
+        A pretrained network in ONNX, in place of a model.
     metric : {"euclidean", "cosine"}, default="euclidean"
     random_state : int, RandomState or None, default=1
     n_jobs : int, optional
@@ -153,7 +160,7 @@ def similar(
     threads = threads_for(n_jobs)
     asked = any_source(queries, threads)
     collection, classes = labelled(asked if X is None else any_source(X, threads), y)
-    native = None if model is None else model._model()
+    native = measuring_model(model, network, asked if collection.holds_vectors() else collection, threads)
     found = _native.similar(asked, collection, native, layer, top, metric, X is None, seed_of(random_state), threads)
     table = {
         "id": item_ids(queries, asked)[found["query"]],

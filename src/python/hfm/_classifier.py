@@ -1,5 +1,6 @@
 """Learns classes from a few examples of each."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from hfm import _native
-from hfm._estimator import Estimator, seed_of
+from hfm._estimator import Estimator, RandomState
 from hfm._labels import labelled
-from hfm._source import Data, Source, any_source
+from hfm._source import Data, PathLike, Source, any_source
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -22,6 +23,8 @@ class Classifier(ClassifierMixin, Estimator):
         The settings to start from, as the command's ``--preset``.
     settings : dict, optional
         Changes to them, such as ``{"views.rotate": 30}``. ``hfm config`` lists them all.
+    network : str or path, optional
+        A pretrained network in ONNX, in place of layers that are learned. ``python -m hfm.export`` writes one.
     random_state : int, RandomState or None, default=1
         The seed of all random choices, as the command's ``--seed``.
     n_jobs : int, optional
@@ -44,6 +47,18 @@ class Classifier(ClassifierMixin, Estimator):
     >>> model.predict(digits.images[300:303])
     array([7, 3, 5])
     """
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        settings: Mapping[str, Any] | None = None,
+        network: PathLike | None = None,
+        random_state: RandomState = 1,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(preset, settings=settings, random_state=random_state, n_jobs=n_jobs)
+        self.network = network
 
     def fit(
         self, X: Data, y: ArrayLike | None = None, groups: ArrayLike | None = None, clutter: Data = None
@@ -71,10 +86,7 @@ class Classifier(ClassifierMixin, Estimator):
             raise _native.InputError("Classifier requires y to be passed, but the target y is None")
         source, classes = labelled(source, y, groups)
         photographs = None if clutter is None else any_source(clutter, self._threads())
-        model, measures = _native.train(
-            source, self._recipe(), photographs, seed_of(self.random_state), self._threads()
-        )
-        self._keep_measures(measures)
+        model = self._train(source, self.network, photographs)
         return self._adopt(model, classes)
 
     def predict(self, X: Data) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hfm import _native
 from hfm._display import Picture
-from hfm._estimator import Estimator, RandomState, seed_of
+from hfm._estimator import Estimator, RandomState, assignments, seed_of
 from hfm._labels import Classes, labelled
 from hfm._source import Data, PathLike, any_source, without_tensor
 
@@ -119,7 +119,7 @@ class Detector(Estimator):
             source, classes = labelled(source, y, groups)  # type: ignore[arg-type]
         photographs = None if clutter is None else any_source(clutter, self._threads())
         model, measures = _native.train_detector(
-            source, self._recipe(detector=True), truth, photographs, seed_of(self.random_state), self._threads()
+            source, _native.Recipe(self.preset, list(assignments(self.settings)), True), truth, photographs, seed_of(self.random_state), self._threads()
         )
         self._keep_measures(measures)
         return self._adopt(

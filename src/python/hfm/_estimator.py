@@ -114,8 +114,13 @@ class Estimator(BaseEstimator):
     def _threads(self) -> int:
         return threads_for(self.n_jobs)
 
-    def _recipe(self, *last: tuple[str, str], detector: bool = False) -> _native.Recipe:
-        return _native.Recipe(self.preset, [*assignments(self.settings), *last], detector)
+    def _train(
+        self, source: _native.Source, network: PathLike | None, clutter: _native.Source | None, *last: tuple[str, str]
+    ) -> _native.Model:
+        settings, path = [*assignments(self.settings), *last], os.fspath(network or "")
+        model, measures = _native.train(source, self.preset, settings, path, clutter, seed_of(self.random_state), self._threads())
+        self._keep_measures(measures, depth=4)
+        return model
 
     def _source(self, X: Data, *, fitting: bool) -> _native.Source:
         source = image_source(X, self._threads())
@@ -147,10 +152,10 @@ class Estimator(BaseEstimator):
             self.classes_ = classes.values
         return self
 
-    def _keep_measures(self, measures: dict[str, Any]) -> None:
+    def _keep_measures(self, measures: dict[str, Any], depth: int = 3) -> None:
         self.measures_ = measures
         if measures["unreadable"] > 0:
-            warnings.warn(f"{measures['unreadable']} unreadable images were left out", UserWarning, stacklevel=3)
+            warnings.warn(f"{measures['unreadable']} unreadable images were left out", UserWarning, stacklevel=depth)
 
 
 def _same_labels(one: Classes, other: Classes) -> bool:

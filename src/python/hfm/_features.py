@@ -1,5 +1,6 @@
 """The network's features, for any other estimator."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.utils import Tags
 
 from hfm import _native
 from hfm._estimator import Estimator, RandomState, seed_of
-from hfm._source import Data
+from hfm._source import Data, PathLike
 
 
 class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -26,6 +27,8 @@ class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         Changes to them, such as ``{"layer2.planes": 64}``. ``hfm config`` lists them all.
     layer : int, optional
         The layer to give, where 0 is the pixels. By default the last.
+    network : str or path, optional
+        A pretrained network in ONNX, in place of layers that are learned. ``python -m hfm.export`` writes one.
     random_state : int, RandomState or None, default=1
         The seed of all random choices, as the command's ``--seed``.
     n_jobs : int, optional
@@ -45,11 +48,13 @@ class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         *,
         settings: Mapping[str, Any] | None = None,
         layer: int | None = None,
+        network: PathLike | None = None,
         random_state: RandomState = 1,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(preset, settings=settings, random_state=random_state, n_jobs=n_jobs)
         self.layer = layer
+        self.network = network
 
     def fit(self, X: Data, y: ArrayLike | None = None) -> "Features":
         """Learn the layers.
@@ -65,12 +70,9 @@ class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self
         """
         source = self._source(X, fitting=True)
-        recipe, seed = self._recipe(("head.kind", "none")), seed_of(self.random_state)
-        if source.holds_vectors():
-            return self._adopt(_native.vector_model(source, seed))
-        model, measures = _native.train(source, recipe, None, seed, self._threads())
-        self._keep_measures(measures)
-        return self._adopt(model)
+        if source.holds_vectors() and self.network is None:
+            return self._adopt(_native.vector_model(source, seed_of(self.random_state)))
+        return self._adopt(self._train(source, self.network, None, ("head.kind", "none")))
 
     def transform(self, X: Data) -> NDArray[np.float32]:
         """Compute the features.
@@ -97,3 +99,14 @@ class Features(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def measuring_model(
+    model: Estimator | None, network: PathLike | None, source: _native.Source, threads: int
+) -> _native.Model | None:
+    """What the `model` and `network` of a function choose. A network's mapping of values is to suit `source`."""
+    if network is None:
+        return None if model is None else model._model()
+    if model is not None:
+        raise _native.InputError("pass model or network, not both")
+    return _native.train(source, "default", [("head.kind", "none")], os.fspath(network), None, 1, threads)[0]
