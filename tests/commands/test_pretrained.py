@@ -183,11 +183,12 @@ def test_annd_is_that_of_the_extracted_features(hfm, network, tmp_path):
 
 
 def test_audit_finds_a_wrong_label(hfm, network, tmp_path):
-    images = tinted(90)
+    images = tinted(1600)  # More than the audit's sample, whose embeddings it uses again.
     images["g/wrong.png"] = images.pop("r/0000.png")
-    hfm("audit", write_folder(tmp_path / "images", images), "--network", network, "-o", tmp_path / "audit", ranks=2)
-    first = rows_of(tmp_path / "audit/labels.csv")[0]
-    assert (first["id"], first["suggested"]) == ("g/wrong.png", "r")
+    images["b/damaged.png"] = b"no image"
+    hfm("audit", write_folder(tmp_path / "images", images), "--network", network, "-o", tmp_path / "audit", *settings(output="planes", pooling="mean"), ranks=2)
+    flagged = [row for row in rows_of(tmp_path / "audit/labels.csv") if row["flagged"] == "1"]
+    assert [(row["id"], row["suggested"]) for row in flagged] == [("g/wrong.png", "r")]
 
 
 def test_similar_searches_images_and_their_extracted_features_alike(hfm, network, colours, tmp_path):

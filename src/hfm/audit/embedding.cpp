@@ -10,6 +10,7 @@
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/train/train.h"
+#include "hfm/extractors/pretrained_extractor.h"
 
 namespace hfm {
 namespace {
@@ -21,6 +22,15 @@ SharedExtractor learned_extractor(const Context& context, const SharedSource& so
   options.recipe.head.kind = HeadKind::none;
   const SharedSource sample = subset_source(source, spread_indices(kEmbeddingSample, source->size()));
   return train(context.silent(), sample, options).model.extractor;
+}
+
+/// Both lists rise.
+std::vector<size_t> readable_among(std::span<const size_t> items, const std::vector<Unreadable>& unreadable) {
+  std::vector<size_t> readable;
+  std::ranges::remove_copy_if(items, std::back_inserter(readable), [&](size_t item) {
+    return std::ranges::binary_search(unreadable, item, {}, &Unreadable::index);
+  });
+  return readable;
 }
 
 /// The columns of a table have units of their own, and its rows' lengths mean something. Those of an embedding do not.
@@ -64,7 +74,12 @@ Embedding::Embedding(const Context& context, const SharedSource& source, Feature
     std::vector<Unreadable> unreadable;
     // A rare value in a table's column has to be seen, or the column would count for nothing.
     const size_t count = scaling_ == Scaling::standard ? 1'000'000 : kEmbeddingSample;
-    const Features sample = features_at(source, spread_indices(count, source->size()), unreadable);
+    const std::vector<size_t> items = spread_indices(count, source->size());
+    const Features sample = features_at(source, items, unreadable);
+    if (pretrained_in(extractor) != nullptr) {
+      sample_ = sample;
+      sample_items_ = readable_among(items, unreadable);
+    }
     if (sample.rows == 0) refuse("{}: no image could be read: {}", source->name(), unreadable.at(0).reason);
     scaler_arrays_ = fit_scaler(scaling_, {}, space_, sample);
     if (cells <= kMostKept && space_.encoding == Encoding::real) return;
@@ -77,6 +92,9 @@ Embedding::Embedding(const Context& context, const SharedSource& source, Feature
     offsets_ = arma::conv_to<std::vector<float>>::from(found.t() * mean);
   });
   broadcast(context.group, scaler_arrays_.arrays);
+  sampled_ = source;
+  broadcast(context.group, sample_items_);
+  broadcast(context.group, sample_);
   broadcast(context.group, components);
   broadcast(context.group, offsets_);
   scaler_.emplace(scaler_arrays_, space_);
@@ -93,9 +111,20 @@ std::string Embedding::description() const {
 Features Embedding::features_at(const SharedSource& source, std::span<const size_t> indices,
                                 std::vector<Unreadable>& unreadable) const {
   const Points points(source, choice_.extractor, choice_.layer);
-  Features features(space_.shape, space_.encoding, indices.size());
-  unreadable = points.read(indices, features.row(0));
-  features.resize(indices.size() - unreadable.size());
+  const auto in_sample = [&](size_t item) { return source == sampled_ && std::ranges::binary_search(sample_items_, item); };
+  std::vector<size_t> others;
+  std::ranges::remove_copy_if(indices, std::back_inserter(others), in_sample);
+  Features computed(space_.shape, space_.encoding, others.size());
+  unreadable = points.read(others, computed.row(0));
+  computed.resize(others.size() - unreadable.size());
+  if (others.size() == indices.size()) return computed;
+
+  Features features(space_.shape, space_.encoding, indices.size() - unreadable.size());
+  size_t row = 0, next = 0;
+  for (const size_t item : readable_among(indices, unreadable)) {
+    const auto place = size_t(std::ranges::lower_bound(sample_items_, item) - sample_items_.begin());
+    std::copy_n(in_sample(item) ? sample_.row(place) : computed.row(next++), features.row_bytes(), features.row(row++));
+  }
   return features;
 }
 

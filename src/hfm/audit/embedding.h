@@ -48,6 +48,10 @@ class Embedding {
   Bundle scaler_arrays_;
   std::optional<Scaler> scaler_;
   PackedRows components_;
+  // A pretrained network is slow, so its features of the sample are used again.
+  SharedSource sampled_;
+  std::vector<size_t> sample_items_;
+  Features sample_;
   std::vector<float> offsets_;  ///< The mean's product with each component.
 };
 

@@ -15,12 +15,16 @@ namespace {
 
 /// Collective.
 HeadSettings chosen_head(const Context& context, const ChoiceSettings& choose, const HeadSettings& given,
-                         const Examples& examples, const Groups& groups, uint64_t seed) {
+                         const Examples& examples, const Groups& groups, bool are_embeddings, uint64_t seed) {
   constexpr size_t kTrialVectors = 1000;
+  constexpr double kEmbeddingWidth = 4;
   HeadChoice choice{given};
   // Columns of a table have units of their own, so this is the safe start.
   if (choose.scaling)
     choice.head.scaling = examples.encoding == Encoding::real ? Scaling::standard : Scaling::standard_unit;
+  // A network's features share one scale, which a few examples would only misjudge, and their classes lie nearly linearly apart.
+  if (are_embeddings && choose.scaling) choice.head.scaling = Scaling::unit;
+  if (are_embeddings && choose.width) choice.head.width = kEmbeddingWidth;
   const TrialSet trial(examples.labels, groups, kTrialVectors, seed);
   if (!trial.is_telling() || !(choose.scaling || choose.width || choose.ridge)) return choice.head;
   return choose_head(context.group, choose, choice, examples, examples.read(trial.items), trial).head;
@@ -67,7 +71,8 @@ TrainResult train_on_vectors(const Context& context, const Source& source, const
   Grouping grouping;
   TestRows tests;
   if (head.leaves_groups_out()) {
-    head = chosen_head(context, choose, head, examples, groups, model.seed);
+    const bool are_embeddings = examples.encoding == Encoding::real && !source.vectors()->origin.empty();
+    head = chosen_head(context, choose, head, examples, groups, are_embeddings, model.seed);
     if (choose.scaling || choose.width || choose.ridge)
       context.describe_input("choice", describe_choice(model, all.rows));
     if (estimates) tests.items = testable_items(labels, groups, classes.names.size());
