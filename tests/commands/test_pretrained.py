@@ -186,7 +186,16 @@ def test_audit_finds_a_wrong_label(hfm, network, tmp_path):
     images = tinted(1600)  # More than the audit's sample, whose embeddings it uses again.
     images["g/wrong.png"] = images.pop("r/0000.png")
     images["b/damaged.png"] = b"no image"
-    hfm("audit", write_folder(tmp_path / "images", images), "--network", network, "-o", tmp_path / "audit", *settings(output="planes", pooling="mean"), ranks=2)
+    hfm(
+        "audit",
+        write_folder(tmp_path / "images", images),
+        "--network",
+        network,
+        "-o",
+        tmp_path / "audit",
+        *settings(output="planes", pooling="mean"),
+        ranks=2,
+    )
     flagged = [row for row in rows_of(tmp_path / "audit/labels.csv") if row["flagged"] == "1"]
     assert [(row["id"], row["suggested"]) for row in flagged] == [("g/wrong.png", "r")]
 

@@ -6,11 +6,11 @@
 
 #include "hfm/annd/points.h"
 #include "hfm/base/vectors.h"
+#include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/heads/arrays.h"
 #include "hfm/parallel/messages.h"
 #include "hfm/parallel/threads.h"
 #include "hfm/train/train.h"
-#include "hfm/extractors/pretrained_extractor.h"
 
 namespace hfm {
 namespace {
@@ -111,7 +111,9 @@ std::string Embedding::description() const {
 Features Embedding::features_at(const SharedSource& source, std::span<const size_t> indices,
                                 std::vector<Unreadable>& unreadable) const {
   const Points points(source, choice_.extractor, choice_.layer);
-  const auto in_sample = [&](size_t item) { return source == sampled_ && std::ranges::binary_search(sample_items_, item); };
+  const auto in_sample = [&](size_t item) {
+    return source == sampled_ && std::ranges::binary_search(sample_items_, item);
+  };
   std::vector<size_t> others;
   std::ranges::remove_copy_if(indices, std::back_inserter(others), in_sample);
   Features computed(space_.shape, space_.encoding, others.size());

@@ -156,8 +156,8 @@ Scores sharpened(Scores scores) {
 double noise_among_clear_calls(const Scores& scores, std::span<const int> labels) {
   std::vector<std::pair<float, bool>> calls;
   for (size_t place = 0; place < labels.size(); ++place) {
-    std::vector<float> best(2);
-    std::ranges::partial_sort_copy(scores.row(place), best, std::greater());
+    std::vector<float> best(scores.row(place).begin(), scores.row(place).end());
+    std::ranges::partial_sort(best, best.begin() + 2, std::greater());
     calls.emplace_back(best[0] - best[1], scores.best(place).label != labels[place]);
   }
   std::ranges::sort(calls);

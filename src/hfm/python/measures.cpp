@@ -22,7 +22,10 @@ nb::dict measure_points(const SourceHandle& source, const Model* model, std::opt
   const AnndResult result = call(threads, [&](const Context& context) {
     const Points points = points_of(context, source.source, model, layer);
     AnndResult measured = annd(context, points, options);
-    page = annd_page(points, measured, options.settings, model != nullptr ? "the model's features" : points.images() != nullptr ? "the pixels" : "the vectors as given");
+    page = annd_page(points, measured, options.settings,
+                     model != nullptr             ? "the model's features"
+                     : points.images() != nullptr ? "the pixels"
+                                                  : "the vectors as given");
     return measured;
   });
   nb::dict tables;

@@ -1,13 +1,13 @@
 #include <nlohmann/json.hpp>
 
 #include "hfm/extractors/extract.h"
+#include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/files/files.h"
 #include "hfm/model/predict.h"
 #include "hfm/python/binding.h"
-#include "hfm/train/train.h"
-#include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/runtime/network_file.h"
 #include "hfm/runtime/openvino.h"
+#include "hfm/train/train.h"
 #include "hfm/train/train_pretrained.h"
 
 namespace hfm::python {
@@ -26,7 +26,8 @@ void make_python_recipe(Recipe* recipe, const std::string& preset, const TextPai
 void load_python_model(Model* model, const nb::bytes& data, nb::handle name) {
   const ByteRange bytes = ByteRange::of({data.c_str(), data.size()});
   const std::string shown = native_text(name);
-  new (model) Model(call(1, [&](const Context& context) { return load_model(bytes, shown, true, openvino_runtime(context)); }));
+  new (model)
+      Model(call(1, [&](const Context& context) { return load_model(bytes, shown, true, openvino_runtime(context)); }));
 }
 
 nb::bytes python_model_bytes(const Model& model) {
@@ -34,8 +35,8 @@ nb::bytes python_model_bytes(const Model& model) {
 }
 
 /// `network` is the path of an ONNX file, or empty.
-nb::tuple train_model(const SourceHandle& source, const std::string& preset, const TextPairs& settings, nb::handle network,
- const SourceHandle* clutter, uint64_t seed, int threads) {
+nb::tuple train_model(const SourceHandle& source, const std::string& preset, const TextPairs& settings,
+                      nb::handle network, const SourceHandle* clutter, uint64_t seed, int threads) {
   const std::string path = native_text(network);
   std::vector<Assignment> changes = assignments_of(settings), network_changes;
   if (!path.empty()) network_changes = take_pretrained_settings(changes);
@@ -44,7 +45,8 @@ nb::tuple train_model(const SourceHandle& source, const std::string& preset, con
   TrainResult result = call(threads, [&](const Context& context) {
     if (recipe.head.kind != HeadKind::none) refuse_parts_as_classes(*source.source);
     if (!path.empty()) {
-      options.extractor = pretrained_extractor(context, read_network(context, path, network_changes), *source.source, recipe.input);
+      options.extractor =
+          pretrained_extractor(context, read_network(context, path, network_changes), *source.source, recipe.input);
     }
     return train(context, source.source, options);
   });
@@ -88,10 +90,11 @@ void bind_models(nb::module_& module) {
       .def("labels", [](const Model& model) { return python_texts(model.labels); })
       .def("settings",
            [](const Model& model) { return python_json(nlohmann::ordered_json::parse(model.recipe.json())); })
-      .def("network_name", [](const Model& model) {
-        const PretrainedNetwork* network = pretrained_in(*model.extractor);
-        return python_text(network != nullptr ? network->name() : "");
-      })
+      .def("network_name",
+           [](const Model& model) {
+             const PretrainedNetwork* network = pretrained_in(*model.extractor);
+             return python_text(network != nullptr ? network->name() : "");
+           })
       .def("is_detector", &Model::is_detector)
       .def("has_head", [](const Model& model) { return model.head != nullptr; })
       .def(
@@ -113,7 +116,8 @@ void bind_models(nb::module_& module) {
   module.def("write_file", [](nb::handle path, const nb::bytes& data) {
     write_file(native_text(path), {data.c_str(), data.size()});
   });
-  module.def("train", train_model, "source"_a, "preset"_a, "settings"_a, "network"_a, "clutter"_a.none(), "seed"_a, "threads"_a);
+  module.def("train", train_model, "source"_a, "preset"_a, "settings"_a, "network"_a, "clutter"_a.none(), "seed"_a,
+             "threads"_a);
   module.def("vector_model", [](const SourceHandle& source, uint64_t seed) {
     return Model{
         .recipe = {.head = {.kind = HeadKind::none}}, .seed = seed, .extractor = vector_extractor(*source.source)};

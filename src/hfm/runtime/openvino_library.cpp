@@ -22,7 +22,8 @@ std::vector<Path> openvino_folders(const char* chosen) {
   const Path program = std::filesystem::canonical("/proc/self/exe", unknown).parent_path();
   std::vector<Path> folders{program / "../openvino/libs"};
   for (const auto& python : std::filesystem::directory_iterator(program / "../lib", unknown)) {
-    if (python.path().filename().string().starts_with("python")) folders.push_back(python.path() / "site-packages/openvino/libs");
+    if (python.path().filename().string().starts_with("python"))
+      folders.push_back(python.path() / "site-packages/openvino/libs");
   }
   Dl_info module{};
   if (dladdr(reinterpret_cast<void*>(&openvino_folders), &module) != 0 && Path(module.dli_fname).is_absolute()) {

@@ -22,7 +22,8 @@ HeadSettings chosen_head(const Context& context, const ChoiceSettings& choose, c
   // Columns of a table have units of their own, so this is the safe start.
   if (choose.scaling)
     choice.head.scaling = examples.encoding == Encoding::real ? Scaling::standard : Scaling::standard_unit;
-  // A network's features share one scale, which a few examples would only misjudge, and their classes lie nearly linearly apart.
+  // A network's features share one scale, which a few examples would only misjudge, and their classes lie nearly
+  // linearly apart.
   if (are_embeddings && choose.scaling) choice.head.scaling = Scaling::unit;
   if (are_embeddings && choose.width) choice.head.width = kEmbeddingWidth;
   const TrialSet trial(examples.labels, groups, kTrialVectors, seed);

@@ -119,7 +119,12 @@ class Detector(Estimator):
             source, classes = labelled(source, y, groups)  # type: ignore[arg-type]
         photographs = None if clutter is None else any_source(clutter, self._threads())
         model, measures = _native.train_detector(
-            source, _native.Recipe(self.preset, list(assignments(self.settings)), True), truth, photographs, seed_of(self.random_state), self._threads()
+            source,
+            _native.Recipe(self.preset, list(assignments(self.settings)), True),
+            truth,
+            photographs,
+            seed_of(self.random_state),
+            self._threads(),
         )
         self._keep_measures(measures)
         return self._adopt(

@@ -118,7 +118,9 @@ class Estimator(BaseEstimator):
         self, source: _native.Source, network: PathLike | None, clutter: _native.Source | None, *last: tuple[str, str]
     ) -> _native.Model:
         settings, path = [*assignments(self.settings), *last], os.fspath(network or "")
-        model, measures = _native.train(source, self.preset, settings, path, clutter, seed_of(self.random_state), self._threads())
+        model, measures = _native.train(
+            source, self.preset, settings, path, clutter, seed_of(self.random_state), self._threads()
+        )
         self._keep_measures(measures, depth=4)
         return model
 

@@ -60,7 +60,13 @@ def read_rows(path: str, /) -> list[list[str]]: ...
 def write_file(path: str, data: bytes, /) -> None: ...
 def vector_model(source: Source, seed: int, /) -> Model: ...
 def train(
-    source: Source, preset: str, settings: list[tuple[str, str]], network: str, clutter: Source | None, seed: int, threads: int
+    source: Source,
+    preset: str,
+    settings: list[tuple[str, str]],
+    network: str,
+    clutter: Source | None,
+    seed: int,
+    threads: int,
 ) -> tuple[Model, dict[str, Any]]: ...
 def train_detector(
     source: Source, recipe: Recipe, boxes: Truth | None, clutter: Source | None, seed: int, threads: int
