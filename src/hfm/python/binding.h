@@ -78,6 +78,7 @@ nb::object column(const std::vector<Row>& rows, Field field) {
 void bind_sources(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_measures(nb::module_& module);
+void bind_predictions(nb::module_& module);
 void bind_audit(nb::module_& module);
 void bind_detection(nb::module_& module);
 

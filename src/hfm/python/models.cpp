@@ -3,7 +3,6 @@
 #include "hfm/extractors/extract.h"
 #include "hfm/extractors/pretrained_extractor.h"
 #include "hfm/files/files.h"
-#include "hfm/model/predict.h"
 #include "hfm/python/binding.h"
 #include "hfm/runtime/network_file.h"
 #include "hfm/runtime/openvino.h"
@@ -67,14 +66,6 @@ nb::object extract(const Model& model, const SourceHandle& source, std::optional
   return numpy_array(std::move(values), {source.source->size(), length});
 }
 
-nb::object predicted_labels(const Model& model, const SourceHandle& source, int threads) {
-  return numpy_array(call(threads, [&](const Context& context) {
-    std::vector<int> labels(source.source->size());
-    predict(context, *source.source, model, {}, [&](size_t item, const auto& answer) { labels[item] = answer.label; });
-    return labels;
-  }));
-}
-
 }  // namespace
 
 void bind_models(nb::module_& module) {
@@ -123,7 +114,6 @@ void bind_models(nb::module_& module) {
         .recipe = {.head = {.kind = HeadKind::none}}, .seed = seed, .extractor = vector_extractor(*source.source)};
   });
   module.def("extract", extract, "model"_a, "source"_a, "layer"_a.none(), "threads"_a);
-  module.def("predict", predicted_labels);
 }
 
 }  // namespace hfm::python

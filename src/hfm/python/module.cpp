@@ -25,6 +25,7 @@ void define_module(nb::module_& module) {
   bind_sources(module);
   bind_models(module);
   bind_measures(module);
+  bind_predictions(module);
   bind_audit(module);
   bind_detection(module);
 }

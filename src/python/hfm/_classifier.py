@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -11,7 +12,7 @@ from sklearn.metrics import accuracy_score
 from hfm import _native
 from hfm._estimator import Estimator, RandomState
 from hfm._labels import labelled
-from hfm._source import Data, PathLike, Source, any_source
+from hfm._source import Data, PathLike, Source, any_source, item_ids
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -38,14 +39,6 @@ class Classifier(ClassifierMixin, Estimator):
         Every setting, with those that were chosen from the data filled in.
     measures_ : dict
         What ``hfm train --json`` prints, such as ``estimated_accuracy``, ``estimate_low`` and ``estimate_high``.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_digits
-    >>> digits = load_digits()
-    >>> model = Classifier().fit(digits.images[:300], digits.target[:300])
-    >>> model.predict(digits.images[300:303])
-    array([7, 3, 5])
     """
 
     def __init__(
@@ -100,8 +93,68 @@ class Classifier(ClassifierMixin, Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        found = _native.predict(self._model(), self._source(X, fitting=False), self._threads())
-        return self.classes_[self._places[found]]
+        found = _native.answers(self._model(), self._source(X, fitting=False), 1, self._threads())
+        return self.classes_[self._places[found["labels"][:, 0]]]
+
+    def predict_proba(self, X: Data) -> NDArray[np.float64]:
+        """Give the probability of every class, calibrated on the examples that training held out.
+
+        Parameters
+        ----------
+        X : images or vectors
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns are those of ``classes_``.
+        """
+        probabilities = self._by_class(X, probabilities=True)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)  # In double precision too, as metrics demand.
+        return probabilities
+
+    def decision_function(self, X: Data) -> NDArray[np.float64]:
+        """Give the head's score for every class. Higher is surer.
+
+        Parameters
+        ----------
+        X : images or vectors
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            With two classes, of shape (n_samples,): the second one's lead over the first.
+        """
+        scores = self._by_class(X, probabilities=False)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def answers(self, X: Data, top: int = 1) -> pd.DataFrame:
+        """Give the command's table of predictions.
+
+        Parameters
+        ----------
+        X : images or vectors
+        top : int, default=1
+            How many classes to name for each item.
+
+        Returns
+        -------
+        DataFrame
+            ``id, label, score, probability, novelty`` (higher is stranger), then ``label_2, probability_2`` and so on.
+        """
+        if top < 1:
+            raise _native.InputError(f"top must be at least 1, not {top}")
+        model, source = self._model(), self._source(X, fitting=False)
+        found = _native.answers(model, source, top, self._threads())
+        labels, probabilities = self.classes_[self._places[found["labels"]]], found["probabilities"]
+        table = {"id": item_ids(X, source), "label": labels[:, 0], "score": found["score"]}
+        table |= {"probability": probabilities[:, 0], "novelty": found["novelty"]}
+        for place in range(1, labels.shape[1]):
+            table |= {f"label_{place + 1}": labels[:, place], f"probability_{place + 1}": probabilities[:, place]}
+        return pd.DataFrame(table)
+
+    def _by_class(self, X: Data, *, probabilities: bool) -> NDArray[np.float64]:
+        found = _native.class_scores(self._model(), self._source(X, fitting=False), probabilities, self._threads())
+        return found[:, np.argsort(self._places)].astype(np.float64)
 
     def score(self, X: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> float:
         """Measure the accuracy.
