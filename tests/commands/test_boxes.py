@@ -252,3 +252,19 @@ def test_results_can_be_written_again_beside_the_truth(hfm, work, tmp_path):
     outputs = ["-o", tmp_path / "found.csv", "--curve", tmp_path / "curve.csv", "--draw", tmp_path / "drawn"]
     for _ in range(2):
         assert scored(hfm, work, work / "scenes", "--truth", tmp_path, *outputs)["objects"] == 12
+
+
+def test_percent_is_not_taken_for_pixels(hfm, work, tmp_path):
+    scenes = draw_scenes(tmp_path / "scenes")
+    for path in (tmp_path / "scenes").iterdir():
+        Image.open(path).resize((2 * WIDTH, 4 * HEIGHT)).save(path)
+    in_percent = [[(kind, x / 2, y) for kind, x, y in boxes] for boxes in scenes]
+    table = box_table(tmp_path / "percent.csv", in_percent)
+    assert "are in percent" in hfm.refusal("detect", tmp_path / "scenes", "--model", work / "model.hfm", "--truth", table)
+
+
+def test_keypoints_are_not_taken_for_a_polygon(hfm, work, tmp_path):
+    for number in range(SCENES):
+        put(tmp_path / f"labels/{number}.txt", "0 0.6 0.5 0.2 0.3 0.55 0.45 0.65 0.55\n")
+    detect = ["detect", work / "scenes", "--model", work / "model.hfm", "--truth", tmp_path / "labels"]
+    assert "kpt_shape" in hfm.refusal(*detect)

@@ -31,9 +31,11 @@ TEST(OutputRanks, AFileIsReplacedOnlyByItsOwnMakingOrByForce) {
     write_file(folder / "mine.csv.pieces/piece-0", "from a run that failed");
     write_file(folder / "p.csv", "corrected");
     write_file(folder / "notes.json", "{}");
+    write_file(folder / "listed.unreadable.csv", "mine");
   });
   EXPECT_THAT(attempt("p.csv", kSecondRun), HasSubstr("was changed after"));
   EXPECT_THAT(attempt("mine.csv", kFirstRun), HasSubstr("is there already"));
+  EXPECT_THAT(attempt("listed", kFirstRun), HasSubstr("listed.unreadable.csv is there already"));
   EXPECT_THAT(attempt("notes", kFirstRun), HasSubstr("notes.json is there already"));
   EXPECT_THAT(attempt("mine.csv/inner", kFirstRun), HasSubstr("is not a folder"));
 }

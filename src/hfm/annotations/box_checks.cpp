@@ -10,7 +10,7 @@ namespace hfm {
 namespace {
 
 constexpr double kFarthestCorner = 1e7;
-constexpr size_t kNamedFaults = 3, kNamedClasses = 12;
+constexpr size_t kNamedFaults = 3, kNamedClasses = 12, kLeastForPercent = 10;
 
 /// Whether faults are so common that the file as a whole must be wrong.
 bool are_many(size_t faults, size_t all) { return 2 * faults > all || (faults > 3 && 20 * faults > all); }
@@ -56,6 +56,10 @@ std::string fault_of(const ListedBox& listed, const Box& frame) {
   return frame.area() > 0 && shared_area(box, frame) == 0 ? "lies outside the image" : "";
 }
 
+bool looks_like_percent(const Box& box, const Box& frame) {
+  return std::min(frame.width, frame.height) >= 200 && std::max(box.x + box.width, box.y + box.height) <= 101;
+}
+
 class TruthChecker {
  public:
   explicit TruthChecker(const Source& source) : source_(source) {}
@@ -94,11 +98,15 @@ class TruthChecker {
       if (frame.area() > 0 && shared_area(listed.box, frame) < 0.25 * listed.box.area()) {
         overhanging_.push_back(described("lies mostly outside the image"));
       }
+      if (list.format.starts_with("CSV") && !list.in_shares && looks_like_percent(box, frame)) ++like_percent_;
       usable.push_back(std::move(listed));
     }
   }
 
   void refuse_many_faults() const {
+    if (boxes_ >= kLeastForPercent && like_percent_ == boxes_) {
+      refuse("all {} boxes lie within 100 pixels of the corner of far larger images; if they are in percent, give them in pixels", boxes_);
+    }
     if (are_many(resized_.size(), images_)) {
       refuse("{}; {} of {} differ so. Were they resized or turned after the boxes were drawn?", resized_[0],
              resized_.size(), counted(images_, "image"));
@@ -152,7 +160,7 @@ class TruthChecker {
   const Source& source_;
   std::map<size_t, std::vector<ListedBox>> usable_;
   std::vector<std::string> resized_, unusable_, overhanging_, repeated_;
-  size_t images_ = 0, boxes_ = 0;
+  size_t images_ = 0, boxes_ = 0, like_percent_ = 0;
 };
 
 std::vector<std::string> summary_of(const Truth& truth, const JoinedBoxes& boxes, const Source& source,

@@ -94,6 +94,17 @@ bool is_yolo_row(const std::vector<double>& numbers) {
   return numbers.size() >= 5 && numbers[0] >= 0 && numbers[0] < 1e9 && numbers[0] == std::floor(numbers[0]);
 }
 
+/// Whether a long row reads as a box with keypoints in it. As a polygon, its second point would lie apart from the rest.
+bool looks_like_pose(const std::vector<double>& row) {
+  const auto is_inside = [&](size_t x) { return 2 * std::abs(row[x] - row[1]) <= row[3] && 2 * std::abs(row[x + 1] - row[2]) <= row[4]; };
+  const auto fits = [&](size_t step) {
+    bool all = (row.size() - 5) % step == 0;
+    for (size_t x = 5; all && x < row.size(); x += step) all = is_inside(x) || row[x] + row[x + 1] == 0;
+    return all;
+  };
+  return (fits(2) || fits(3)) && !is_inside(3);
+}
+
 ListedBox yolo_box(const std::vector<double>& row, const YoloClasses& classes, BoxList& list) {
   const bool is_box = row.size() <= 6 || classes.settings.has_keypoints;
   if (!is_box && row.size() % 2 == 0) refuse("{} numbers are neither a box nor a polygon", row.size());
@@ -141,6 +152,7 @@ BoxList read_yolo(FileTree& tree, const Path& folder, std::span<const Path> file
                                                           : YoloClasses{key, *read_yolo_settings(tree, key, false)};
   };
   bool holds_boxes = !settings_file.empty();
+  size_t polygons = 0, poses = 0;
   for (const Path& file : files) {
     if (lists_classes(file)) continue;
     ListedImage& image = list.images.emplace_back(ListedImage{.file = file});
@@ -154,11 +166,15 @@ BoxList read_yolo(FileTree& tree, const Path& folder, std::span<const Path> file
         const auto row = numbers_in(line);
         if (!row || !is_yolo_row(*row)) refuse("not a YOLO box, which is a class's number, a centre and a size");
         image.boxes.push_back(yolo_box(*row, classes_for(file), list));
+        if (row->size() > 6 && !classes_for(file).settings.has_keypoints) ++(looks_like_pose(*row) ? poses : polygons);
         image.boxes.back().place = fmt::format("line {}", number);
       }
     } catch (const InputError& error) {
       image.fault = fmt::format("{}, line {}: {}", shown_path(file), number, error.what());
     }
+  }
+  if (poses >= 3 && poses > polygons) {
+    refuse("{}: its YOLO rows look like boxes with keypoints; give the data.yaml that has kpt_shape", shown_path(folder));
   }
   if (!holds_boxes) list.images.clear();
   if (classes_by_folder.empty()) return list;

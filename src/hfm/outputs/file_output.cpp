@@ -34,7 +34,9 @@ void FileOutput::claim() {
   const bool same = same_making(earlier, record_);
   claimed_version_ = file_version(path);
   if (!destination_.force) {
-    if (!earlier && std::filesystem::exists(record_path)) refuse_to_replace(record_path, std::nullopt, record_);
+    for (const Path& side_file : {record_path, unreadable_path}) {
+      if (!earlier && std::filesystem::exists(side_file)) refuse_to_replace(side_file, std::nullopt, record_);
+    }
     if (claimed_version_ != 0) {
       // A record without a digest was left by a run that never wrote the file.
       if (!earlier || earlier->content.empty()) refuse_to_replace(path, std::nullopt, record_);
