@@ -260,7 +260,9 @@ def test_percent_is_not_taken_for_pixels(hfm, work, tmp_path):
         Image.open(path).resize((2 * WIDTH, 4 * HEIGHT)).save(path)
     in_percent = [[(kind, x / 2, y) for kind, x, y in boxes] for boxes in scenes]
     table = box_table(tmp_path / "percent.csv", in_percent)
-    assert "are in percent" in hfm.refusal("detect", tmp_path / "scenes", "--model", work / "model.hfm", "--truth", table)
+    assert "are in percent" in hfm.refusal(
+        "detect", tmp_path / "scenes", "--model", work / "model.hfm", "--truth", table
+    )
 
 
 def test_keypoints_are_not_taken_for_a_polygon(hfm, work, tmp_path):

@@ -60,10 +60,10 @@ struct Problem {
   std::vector<float> responses(Filters filters, const Cover& cover) const {
     filters.covers = {cover};
     const Correlation plan(filters, {}, height, width);
-    Buffer<int32_t> sheets;
-    pack_sheets(plan, {cells.data(), input, size_t(input.width), input.plane_cells()}, 0, 0, sheets);
+    Buffer<int32_t> packed_planes;
+    pack_input(plan, {cells.data(), input, size_t(input.width), input.plane_cells()}, 0, 0, packed_planes);
     Buffer<float> planes(size_t(count) * plan.plane_size);
-    correlate_to_planes(plan, sheets.data(), {0, plan.spot_groups()}, planes.data());
+    correlate_to_planes(plan, packed_planes.data(), {0, plan.spot_groups()}, planes.data());
     std::vector<float> dense;
     for (size_t row = 0; row < size_t(count) * height; ++row) {
       const float* first = &planes[row / height * plan.plane_size + row % height * plan.out_stride];

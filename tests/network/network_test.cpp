@@ -54,7 +54,7 @@ TEST(NetworkIsa, EveryLayerMatchesTheFormulas) {
       planes = network.forward(planes, layer - 1, layer);
       const naive::Gap gap = naive::gap(naive::planes_of(planes),
                                         naive::gaussian_pooling(simple, settings.sigma, shape.height, shape.width));
-      // Reals are rounded on their way in, which can tip a close contest. Other inputs are exact.
+      // Reals are rounded on their way in, which can tip a close competition. Other inputs are exact.
       const double allowed = planes.encoding == Encoding::real ? 1e-4 : 0.006;
       EXPECT_LT(from_reals ? gap.mean : gap.largest, from_reals ? 0.01 : allowed) << seed << ", layer " << layer;
     }

@@ -84,10 +84,10 @@ int ranks_in_a_team(const Points& points) {
   return std::max(4, int(std::ceil(bytes / kShareBytes)));
 }
 
-size_t neighbours_to_rank(const Census& census, const AnndSettings& settings, bool sampled) {
-  if (settings.tolerance == 0 || census.points() <= size_t(settings.exact_up_to)) return census.points();
+size_t neighbours_to_rank(const ClassCounts& class_counts, const AnndSettings& settings, bool sampled) {
+  if (settings.tolerance == 0 || class_counts.points() <= size_t(settings.exact_up_to)) return class_counts.points();
   // The bounds widen a sample's interval, so they are kept tighter there.
-  return census.neighbours_for(sampled ? settings.tolerance / 2 : settings.tolerance);
+  return class_counts.neighbours_for(sampled ? settings.tolerance / 2 : settings.tolerance);
 }
 
 /// The places of the queries, in an order that gives each batch of them an even part of every rank's share.
@@ -127,7 +127,8 @@ ScanTotals scan_queries(const Context& context, NeighbourScan& scan, const std::
   return totals;
 }
 
-void summarize(const ScanTotals& totals, const Census& census, const std::vector<int64_t>& labels, AnndResult& result) {
+void summarize(const ScanTotals& totals, const ClassCounts& class_counts, const std::vector<int64_t>& labels,
+               AnndResult& result) {
   const size_t classes = result.labels.size();
   std::vector<Estimate> hardness;
   std::vector<size_t> queries_of_class(classes);
@@ -135,7 +136,7 @@ void summarize(const ScanTotals& totals, const Census& census, const std::vector
     hardness.push_back(query.hardness);
     ++queries_of_class[size_t(labels[query.place])];
   }
-  result.annd = mean_hardness(hardness, census.points());
+  result.annd = mean_hardness(hardness, class_counts.points());
   if (result.kind == AnndResult::Kind::bounded) {
     // Classes that lie apart meet a bound exactly, and rounding must not carry them past it.
     result.annd.low -= 1e-12;
@@ -147,7 +148,7 @@ void summarize(const ScanTotals& totals, const Census& census, const std::vector
   for (const int64_t sum : totals.agreement) agreement.push_back(double(sum) / kShareUnit / queries);
   const size_t classmates =
       std::inner_product(queries_of_class.begin(), queries_of_class.end(), result.class_sizes.begin(), size_t{0});
-  result.cag = census.cag(agreement, double(classmates) / queries / double(census.points()));
+  result.cag = class_counts.cag(agreement, double(classmates) / queries / double(class_counts.points()));
 
   for (size_t cell = 0; cell < totals.confusion.size(); ++cell) {
     const size_t count = queries_of_class[cell / classes];
@@ -193,20 +194,20 @@ AnndResult measure_annd(const Context& context, const Points& points, const Annd
   for (const int64_t label : labels) ++result.class_sizes[size_t(label)];
   note_lone_labels(context, points, result);
 
-  const Census census(result.class_sizes);
-  result.points = census.points();
-  result.chance = census.chance();
+  const ClassCounts class_counts(result.class_sizes);
+  result.points = class_counts.points();
+  result.chance = class_counts.chance();
   const bool sampled = settings.sample > 0 && size_t(settings.sample) < result.points;
   std::vector<size_t> places(sampled ? 0 : result.points);
   std::iota(places.begin(), places.end(), 0);
   if (sampled) places = Random(options.seed, "annd sample").sample(size_t(settings.sample), result.points);
   result.queries = places.size();
-  result.neighbours = neighbours_to_rank(census, settings, sampled);
+  result.neighbours = neighbours_to_rank(class_counts, settings, sampled);
   if (result.neighbours < result.points) result.kind = AnndResult::Kind::bounded;
   if (sampled) result.kind = AnndResult::Kind::sampled;
 
   const std::vector<int> groups = groups_at(context, points, share->indices());
-  NeighbourScan scan(team.group, *share, census, labels, groups, points.dimensions(), result.neighbours,
+  NeighbourScan scan(team.group, *share, class_counts, labels, groups, points.dimensions(), result.neighbours,
                      options.details);
   const ScanTotals totals = scan_queries(context, scan, places,
                                          {.title = "ranking neighbours",
@@ -214,7 +215,7 @@ AnndResult measure_annd(const Context& context, const Points& points, const Annd
                                           .checkpoint = options.side.checkpoint,
                                           .key = options.side.key});
   context.group.on_root([&] {
-    summarize(totals, census, labels, result);
+    summarize(totals, class_counts, labels, result);
     if (options.details) result.hardness = hardest_first(totals, *share);
   });
   context.group.broadcast(&result.annd, sizeof result.annd, 0);

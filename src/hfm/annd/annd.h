@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "hfm/annd/annd_settings.h"
-#include "hfm/annd/census.h"
+#include "hfm/annd/class_counts.h"
 #include "hfm/annd/points.h"
 #include "hfm/data/image_pass.h"
 

@@ -12,20 +12,20 @@
 namespace hfm {
 namespace {
 
-size_t key_capacity(const Census& census, size_t wanted) {
-  return std::min(census.points(), std::max(2 * wanted, wanted + 256)) + Tile::kMostColumns + kKeyOverrun;
+size_t key_capacity(const ClassCounts& class_counts, size_t wanted) {
+  return std::min(class_counts.points(), std::max(2 * wanted, wanted + 256)) + Tile::kMostColumns + kKeyOverrun;
 }
 
 }  // namespace
 
-NeighbourList::NeighbourList(const Census& census, size_t wanted)
-    : census_(&census),
+NeighbourList::NeighbourList(const ClassCounts& class_counts, size_t wanted)
+    : class_counts_(&class_counts),
       wanted_(wanted),
-      label_mask_(int64_t(std::bit_ceil(census.class_sizes().size())) - 1),
-      keys_(key_capacity(census, wanted)) {}
+      label_mask_(int64_t(std::bit_ceil(class_counts.class_sizes().size())) - 1),
+      keys_(key_capacity(class_counts, wanted)) {}
 
-size_t NeighbourList::bytes(const Census& census, size_t wanted) {
-  return key_capacity(census, wanted) * sizeof(int64_t);
+size_t NeighbourList::bytes(const ClassCounts& class_counts, size_t wanted) {
+  return key_capacity(class_counts, wanted) * sizeof(int64_t);
 }
 
 void NeighbourList::start(size_t label, Rounding rounding) {
@@ -114,32 +114,32 @@ size_t NeighbourList::visit_ties(const Visit& visit) const {
 Estimate NeighbourList::finish(const RankSums& sums) {
   thin_out();
   prune();
-  Census::Ranking ranking{.label = label_};
+  ClassCounts::Ranking ranking{.label = label_};
   ranking.seen = visit_ties([&](size_t before, size_t size, const auto& each) {
     size_t agreeing = 0;
     each([&](size_t label, size_t count) { agreeing += size_t{label == label_} * count; });
     const double share = double(int64_t(agreeing)) / double(int64_t(size));
     if (before == 0) ranking.first = share;
     ranking.agreeing += agreeing;
-    ranking.weighted += share * Census::weight(before, before + size);
+    ranking.weighted += share * ClassCounts::weight(before, before + size);
     const size_t end = std::min(before + size, sums.agreement.size());
     for (size_t rank = before; rank < end; ++rank) sums.agreement[rank] += share_units(share);
   });
   if (!sums.confusion.empty()) add_confusion(sums.confusion);
-  return census_->hardness(ranking);
+  return class_counts_->hardness(ranking);
 }
 
 void NeighbourList::add_confusion(std::span<int64_t> confusion) const {
-  std::vector<size_t> unseen = census_->class_sizes();
+  std::vector<size_t> unseen = class_counts_->class_sizes();
   std::vector<double> weights(unseen.size());
   const size_t seen = visit_ties([&](size_t before, size_t size, const auto& each) {
-    const double weight = Census::weight(before, before + size) / double(size);
+    const double weight = ClassCounts::weight(before, before + size) / double(size);
     each([&](size_t label, size_t count) {
       weights[label] += weight * double(count);
       unseen[label] -= count;
     });
   });
-  const auto points = double(census_->points());
+  const auto points = double(class_counts_->points());
   for (size_t other = 0; other < weights.size(); ++other) {
     const double share = ((points + 1) * weights[other] + double(unseen[other]) / double(seen + 1)) / points;
     std::atomic_ref(confusion[label_ * weights.size() + other])

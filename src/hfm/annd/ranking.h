@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "hfm/annd/census.h"
+#include "hfm/annd/class_counts.h"
 #include "hfm/base/features.h"
 
 namespace hfm {
@@ -29,9 +29,9 @@ struct RankSums {
 class NeighbourList {
  public:
   /// It will rank `wanted` points, and whole any tie that crosses that rank.
-  NeighbourList(const Census& census, size_t wanted);
+  NeighbourList(const ClassCounts& class_counts, size_t wanted);
   /// The memory that it takes.
-  static size_t bytes(const Census& census, size_t wanted);
+  static size_t bytes(const ClassCounts& class_counts, size_t wanted);
 
   void start(size_t label, Rounding rounding);
   /// Takes up to `Tile::kMostColumns` squared distances, with the labels of their points.
@@ -51,7 +51,7 @@ class NeighbourList {
   size_t visit_ties(const Visit& visit) const;
   void add_confusion(std::span<int64_t> confusion) const;
 
-  const Census* census_;
+  const ClassCounts* class_counts_;
   size_t wanted_;
   int64_t label_mask_;
   size_t label_ = 0;

@@ -39,12 +39,12 @@ void for_each_query(size_t count, const Work& work) {
 
 }  // namespace
 
-NeighbourScan::NeighbourScan(const Group& team, const PointShare& share, const Census& census,
+NeighbourScan::NeighbourScan(const Group& team, const PointShare& share, const ClassCounts& class_counts,
                              const std::vector<int64_t>& labels, const std::vector<int>& groups, size_t dimensions,
                              size_t neighbours, bool details)
     : team_(team),
       share_(share),
-      census_(census),
+      class_counts_(class_counts),
       labels_(labels),
       groups_(groups),
       neighbours_(neighbours),
@@ -54,14 +54,14 @@ NeighbourScan::NeighbourScan(const Group& team, const PointShare& share, const C
 size_t NeighbourScan::batch_size(size_t queries) const {
   constexpr size_t kUsualBytes = size_t{128} << 20;
   constexpr size_t kMostBytes = size_t{1} << 30;
-  const size_t each = NeighbourList::bytes(census_, neighbours_) + rows_.row_bytes();
+  const size_t each = NeighbourList::bytes(class_counts_, neighbours_) + rows_.row_bytes();
   const size_t fitting = std::clamp(std::max(kUsualBytes / each, std::min(kMostBytes / each, 2 * Tile::kMostRows)),
                                     size_t{1}, size_t{8192});
   return divide_up(queries, divide_up(queries, fitting));
 }
 
 ScanTotals NeighbourScan::no_totals() const {
-  const size_t classes = census_.class_sizes().size();
+  const size_t classes = class_counts_.class_sizes().size();
   return {std::vector<int64_t>(std::min(neighbours_, RankSums::kMostCurveRanks)),
           std::vector<int64_t>(details_ && classes <= kMostConfusedClasses ? classes * classes : 0)};
 }
@@ -71,7 +71,7 @@ void NeighbourScan::start(std::span<const size_t> places) {
   for (const size_t place : places) {
     if (share_.holds(place)) results_.push_back({.place = place, .squared_distance = HUGE_VAL});
   }
-  while (lists_.size() < results_.size()) lists_.emplace_back(census_, neighbours_);
+  while (lists_.size() < results_.size()) lists_.emplace_back(class_counts_, neighbours_);
   row_bytes_.resize(results_.size() * rows_.row_bytes());
   rows_.count = results_.size();
   rows_.data = row_bytes_.data();
@@ -129,7 +129,7 @@ std::string NeighbourScan::scan(std::span<const size_t> places, const std::funct
   share_.circulate([&](const PackedRows& block, size_t first_place) {
     for_each_tile(Product::squared_distance, rows_, block, [&](const Tile& tile) { take(tile, first_place); });
     seen += block.count();
-    on_block(double(seen) / double(census_.points()));
+    on_block(double(seen) / double(class_counts_.points()));
   });
   ScanTotals totals = no_totals();
   team_.together([&] { finish(totals); });

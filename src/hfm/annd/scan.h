@@ -28,8 +28,9 @@ class NeighbourScan {
  public:
   /// `labels` has the class of each place, and `groups` is empty or has its group, with −1 for none. With `details`,
   /// it finds the confusion and the nearest point of another class.
-  NeighbourScan(const Group& team, const PointShare& share, const Census& census, const std::vector<int64_t>& labels,
-                const std::vector<int>& groups, size_t dimensions, size_t neighbours, bool details);
+  NeighbourScan(const Group& team, const PointShare& share, const ClassCounts& class_counts,
+                const std::vector<int64_t>& labels, const std::vector<int>& groups, size_t dimensions,
+                size_t neighbours, bool details);
 
   /// How many of `queries` a batch should hold: as many as fit a bounded memory. It does not depend on the ranks.
   size_t batch_size(size_t queries) const;
@@ -49,7 +50,7 @@ class NeighbourScan {
 
   const Group& team_;
   const PointShare& share_;
-  const Census& census_;
+  const ClassCounts& class_counts_;
   const std::vector<int64_t>& labels_;
   const std::vector<int>& groups_;
   size_t neighbours_;

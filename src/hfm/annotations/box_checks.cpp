@@ -105,7 +105,10 @@ class TruthChecker {
 
   void refuse_many_faults() const {
     if (boxes_ >= kLeastForPercent && like_percent_ == boxes_) {
-      refuse("all {} boxes lie within 100 pixels of the corner of far larger images; if they are in percent, give them in pixels", boxes_);
+      refuse(
+          "all {} boxes lie within 100 pixels of the corner of far larger images; if they are in percent, give them in "
+          "pixels",
+          boxes_);
     }
     if (are_many(resized_.size(), images_)) {
       refuse("{}; {} of {} differ so. Were they resized or turned after the boxes were drawn?", resized_[0],

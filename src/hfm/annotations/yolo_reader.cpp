@@ -94,9 +94,12 @@ bool is_yolo_row(const std::vector<double>& numbers) {
   return numbers.size() >= 5 && numbers[0] >= 0 && numbers[0] < 1e9 && numbers[0] == std::floor(numbers[0]);
 }
 
-/// Whether a long row reads as a box with keypoints in it. As a polygon, its second point would lie apart from the rest.
+/// Whether a long row reads as a box with keypoints in it. As a polygon, its second point would lie apart from the
+/// rest.
 bool looks_like_pose(const std::vector<double>& row) {
-  const auto is_inside = [&](size_t x) { return 2 * std::abs(row[x] - row[1]) <= row[3] && 2 * std::abs(row[x + 1] - row[2]) <= row[4]; };
+  const auto is_inside = [&](size_t x) {
+    return 2 * std::abs(row[x] - row[1]) <= row[3] && 2 * std::abs(row[x + 1] - row[2]) <= row[4];
+  };
   const auto fits = [&](size_t step) {
     bool all = (row.size() - 5) % step == 0;
     for (size_t x = 5; all && x < row.size(); x += step) all = is_inside(x) || row[x] + row[x + 1] == 0;
@@ -174,7 +177,8 @@ BoxList read_yolo(FileTree& tree, const Path& folder, std::span<const Path> file
     }
   }
   if (poses >= 3 && poses > polygons) {
-    refuse("{}: its YOLO rows look like boxes with keypoints; give the data.yaml that has kpt_shape", shown_path(folder));
+    refuse("{}: its YOLO rows look like boxes with keypoints; give the data.yaml that has kpt_shape",
+           shown_path(folder));
   }
   if (!holds_boxes) list.images.clear();
   if (classes_by_folder.empty()) return list;

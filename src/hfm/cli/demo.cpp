@@ -92,7 +92,7 @@ Reply run_demo(const Invocation& invocation) {
     const PrecisionRecall& scores = found.scores->pooled;
     Image scene;
     scenes.images->read(std::vector<size_t>{0}, {}, [&](size_t /*place*/, Image image) { scene = std::move(image); });
-    const Image finds = drawn_detections(scene, detector_of(detector).find(scene), detector.labels);
+    const Image drawn = drawn_detections(scene, detector_of(detector).find(scene), detector.labels);
 
     Page page("hfm demo", fmt::format("{} bent wires, each learned from {} directions", kClips, kClipViews));
     page.headlines({{"Accuracy", percent(accuracy)},
@@ -102,7 +102,7 @@ Reply run_demo(const Invocation& invocation) {
     page.picture(first_images(*demo.examples, kClipViews / 2), "Training images", 1);
     page.picture(first_images(*tests, 1), "Test views: new directions, over clutter", 1);
     page.heading("Finding");
-    page.picture(finds, "A scene, with what was found in it", 2);
+    page.picture(drawn, "A scene, with what was found in it", 2);
     page.chart({"All detections in the scenes", {"recall"}, {"precision"}, {precision_series(scores)}});
     page.heading("What it learned");
     for (int layer = 1; layer <= model.network().depth(); ++layer) {
@@ -111,7 +111,7 @@ Reply run_demo(const Invocation& invocation) {
     write_model(folder / "paperclips.hfm", model);
     write_model(folder / "paperclips-detector.hfm", detector);
     write_file(folder / "scene.png", encode_png(scene));
-    write_file(folder / "finds.png", encode_png(finds));
+    write_file(folder / "finds.png", encode_png(drawn));
     write_file(folder / "report.html", page.html());
 
     reply.json = ours.count.measures();

@@ -27,30 +27,30 @@ struct BlockWork {
   const float *scales = nullptr, *offsets = nullptr;
   float* responses = nullptr;  ///< kCells for each profile.
   int32_t* carried = nullptr;  ///< Likewise.
-  /// If it is set, the first block comes last and holds the contest, with its own responses still in registers.
+  /// If it is set, the first block comes last and runs the competition, with its own responses still in registers.
   uint16_t* bits = nullptr;
   float* planes = nullptr;  ///< If it is set, the responses go straight to their places in these.
   size_t profiles = 0, plane_size = 0;
-  Contest contest;
+  CompetitionRule competition;
   size_t phase = 0, taps_before_phase = 0;
   bool raises_best = false;
   bool leading_in = false;  ///< Only the carried sums are wanted.
 };
 
-HWY_INLINE Reals least_to_fire(Contest contest, Reals best) {
-  const Reals bar = best * reals(contest.gamma) + reals(contest.floor);
-  return contest.graded ? bar : hn::IfThenElse(best > reals(0), bar, reals(std::numeric_limits<float>::infinity()));
+HWY_INLINE Reals least_to_fire(CompetitionRule competition, Reals best) {
+  const Reals bar = best * reals(competition.gamma) + reals(competition.floor);
+  return competition.graded ? bar : hn::IfThenElse(best > reals(0), bar, reals(std::numeric_limits<float>::infinity()));
 }
 
 /// Writes the bits of a group. The first profiles' responses are `held`, and the rest stored.
 template <size_t kWide, size_t kHeld>
-HWY_INLINE void hold_contest(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
-                             const std::array<Reals, kHeld>& held, uint16_t* bits) {
+HWY_INLINE void compete(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
+                        const std::array<Reals, kHeld>& held, uint16_t* bits) {
   auto words = zero_vectors<Int32s, kWide>();
   const auto compete = [&](size_t spot, Reals response, Int32s bit) {
     words[spot] = add_where(hn::RebindMask(Int32Tag(), response >= best[spot]), words[spot], bit);
   };
-  unrolled<kWide>([&](size_t spot) { best[spot] = least_to_fire(work.contest, best[spot]); });
+  unrolled<kWide>([&](size_t spot) { best[spot] = least_to_fire(work.competition, best[spot]); });
   unrolled<kHeld>([&](size_t i) { compete(i % kWide, held[i], hn::Set(Int32Tag(), 1 << (i / kWide))); });
   const size_t count = work.profiles;
   size_t profile = kHeld / kWide;
@@ -141,7 +141,7 @@ class BlockSums {
         chain = hn::Max(chain, values[kWide + i]);
       });
       unrolled<kWide>([&](size_t spot) { best[spot] = hn::Max(best[spot], other[spot]); });
-      if (first == 0 && work.bits != nullptr) return hold_contest(work, best, values, work.bits);
+      if (first == 0 && work.bits != nullptr) return compete(work, best, values, work.bits);
       unrolled<kWide>([&](size_t spot) { work.best[spot] = best[spot]; });
     }
     float* const out = work.responses + first * kWide * kLanes;

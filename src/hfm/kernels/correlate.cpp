@@ -24,8 +24,8 @@ class SimpleCells {
  public:
   static constexpr size_t kGroupSize = BlockWork<kSpots>::kCells;
 
-  SimpleCells(const Correlation& plan, const int32_t* sheets, std::span<const Cover::Block> blocks)
-      : plan_(plan), filters_(*plan.filters), blocks_(blocks), sheets_(sheets) {
+  SimpleCells(const Correlation& plan, const int32_t* packed_planes, std::span<const Cover::Block> blocks)
+      : plan_(plan), filters_(*plan.filters), blocks_(blocks), packed_planes_(packed_planes) {
     thread_local Buffer<float> responses;
     thread_local Buffer<int32_t> carried;
     work_.taps = plan.tap_offsets.data();
@@ -37,8 +37,8 @@ class SimpleCells {
     work_.responses = at_least(responses, work_.profiles * kGroupSize);
     work_.carried = at_least(carried, work_.profiles * kGroupSize);
     work_.plane_size = plan.plane_size;
-    work_.contest = plan.contest;
-    work_.raises_best = plan.contest.held && filters_.cell == Cell::linear;
+    work_.competition = plan.competition;
+    work_.raises_best = plan.competition.enabled && filters_.cell == Cell::linear;
     // The sizes of blocks differ by one at most.
     for (const Cover::Block& block : blocks) kernel_of(block) = block_kernel<kSpots>(*plan.cover, block.size());
   }
@@ -49,7 +49,7 @@ class SimpleCells {
     for (size_t group = groups.begin; group < groups.end; ++group) {
       const Correlation::Spot* spots = &plan_.spots[group * kSpots];
       unrolled<kSpots>([&](size_t spot) {
-        work_.inputs[spot] = sheets_ + spots[spot].in;
+        work_.inputs[spot] = packed_planes_ + spots[spot].in;
         work_.outs[spot] = size_t(spots[spot].out);
       });
       if (plan_.cover->slides()) lead_in();
@@ -89,10 +89,10 @@ class SimpleCells {
   void compete(uint16_t* bits) {
     if (filters_.cell == Cell::linear) work_.bits = bits;
     respond_all();
-    if (work_.bits == nullptr) hold_contest(work_, work_.best, std::array<Reals, 0>(), bits);
+    if (work_.bits == nullptr) compete(work_, work_.best, std::array<Reals, 0>(), bits);
   }
 
-  /// For linear cells with no contest.
+  /// For linear cells with no competition.
   void respond_into(float* planes) {
     work_.planes = planes;
     respond_all();
@@ -166,33 +166,34 @@ class SimpleCells {
   const Correlation& plan_;
   const Filters& filters_;
   std::span<const Cover::Block> blocks_;
-  const int32_t* sheets_;
+  const int32_t* packed_planes_;
   std::array<BlockKernel<kSpots>, 2> kernels_{};
 };
 
 /// Calls `work` with the simple cells of some blocks, for the plan's count of spots.
 template <class Work>
-void with_cells(const Correlation& plan, const int32_t* sheets, std::span<const Cover::Block> blocks, Work work) {
+void with_cells(const Correlation& plan, const int32_t* packed_planes, std::span<const Cover::Block> blocks,
+                Work work) {
   if constexpr (kLanes == 16) {
-    if (plan.cover->spots_at_once == 4) return work(SimpleCells<4>(plan, sheets, blocks));
+    if (plan.cover->spots_at_once == 4) return work(SimpleCells<4>(plan, packed_planes, blocks));
   }
-  work(SimpleCells<2>(plan, sheets, blocks));
+  work(SimpleCells<2>(plan, packed_planes, blocks));
 }
 
 template <size_t kSpots>
 void store_planes(const Correlation& plan, SimpleCells<kSpots>& cells, Range groups, float* planes) {
   cells.go_through(groups, [&] {
-    if (plan.filters->cell == Cell::linear && !plan.contest.held) return cells.respond_into(planes);
+    if (plan.filters->cell == Cell::linear && !plan.competition.enabled) return cells.respond_into(planes);
     cells.respond_all();
     std::array<Reals, kSpots> least{};
-    const Contest contest = plan.contest;
-    unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(contest, cells.best(spot)); });
+    const CompetitionRule competition = plan.competition;
+    unrolled<kSpots>([&](size_t spot) { least[spot] = least_to_fire(competition, cells.best(spot)); });
     for (size_t profile = 0; profile < size_t(plan.filters->count); ++profile) {
       unrolled<kSpots>([&](size_t spot) {
         Reals value = cells.response(profile, spot);
-        if (contest.graded) {
+        if (competition.graded) {
           value = hn::Max(value - least[spot], reals(0));
-        } else if (contest.held) {
+        } else if (competition.enabled) {
           value = hn::IfThenElseZero(value >= least[spot], reals(1));
         }
         hn::Store(value, RealTag(), planes + profile * plan.plane_size + cells.out(spot));
@@ -235,17 +236,17 @@ void raise_maxima(const Correlation& plan, SimpleCells<kSpots>& cells, float* ma
 
 }  // namespace
 
-HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
-  with_cells(plan, sheets, plan.cover->blocks,
+HWY_FLATTEN void to_bits(const Correlation& plan, const int32_t* packed_planes, Range groups, uint16_t* bits) {
+  with_cells(plan, packed_planes, plan.cover->blocks,
              [&](auto&& cells) { cells.go_through(groups, [&] { cells.compete(bits); }); });
 }
 
-HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
-  with_cells(plan, sheets, plan.cover->blocks, [&](auto&& cells) { store_planes(plan, cells, groups, planes); });
+HWY_FLATTEN void to_planes(const Correlation& plan, const int32_t* packed_planes, Range groups, float* planes) {
+  with_cells(plan, packed_planes, plan.cover->blocks, [&](auto&& cells) { store_planes(plan, cells, groups, planes); });
 }
 
-HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
-  with_cells(plan, sheets, {&plan.cover->blocks[blocks.begin], blocks.size()},
+HWY_FLATTEN void to_maxima(const Correlation& plan, const int32_t* packed_planes, Range blocks, float* maxima) {
+  with_cells(plan, packed_planes, {&plan.cover->blocks[blocks.begin], blocks.size()},
              [&](auto&& cells) { raise_maxima(plan, cells, maxima); });
 }
 
@@ -259,16 +260,16 @@ HWY_EXPORT(to_bits);
 HWY_EXPORT(to_planes);
 HWY_EXPORT(to_maxima);
 
-void correlate_to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits) {
-  HFM_KERNEL(to_bits)(plan, sheets, groups, bits);
+void correlate_to_bits(const Correlation& plan, const int32_t* packed_planes, Range groups, uint16_t* bits) {
+  HFM_KERNEL(to_bits)(plan, packed_planes, groups, bits);
 }
 
-void correlate_to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes) {
-  HFM_KERNEL(to_planes)(plan, sheets, groups, planes);
+void correlate_to_planes(const Correlation& plan, const int32_t* packed_planes, Range groups, float* planes) {
+  HFM_KERNEL(to_planes)(plan, packed_planes, groups, planes);
 }
 
-void correlate_to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima) {
-  HFM_KERNEL(to_maxima)(plan, sheets, blocks, maxima);
+void correlate_to_maxima(const Correlation& plan, const int32_t* packed_planes, Range blocks, float* maxima) {
+  HFM_KERNEL(to_maxima)(plan, packed_planes, blocks, maxima);
 }
 
 }  // namespace hfm

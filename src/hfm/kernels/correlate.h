@@ -21,15 +21,15 @@ struct PlaneView {
 };
 
 /// Winner-takes-most: a cell fires if the best response M is above 0, and its own is at least γM + `floor`.
-struct Contest {
-  bool held = false;
+struct CompetitionRule {
+  bool enabled = false;
   float gamma = 0, floor = 0;
   bool graded = false;  ///< A cell gives what its response has above that bar, in place of a bit.
 };
 
 /// How filters run over a rectangle of positions.
 struct Correlation {
-  /// One vector of neighbouring positions: where it begins in the sheets and in the output.
+  /// One vector of neighbouring positions: where it begins in the packed planes and in the output.
   struct Spot {
     int32_t in = 0, out = 0;
   };
@@ -39,36 +39,36 @@ struct Correlation {
     int32_t from = 0, less = 0;
   };
 
-  Correlation(const Filters& filters, Contest contest, int height, int width);
+  Correlation(const Filters& filters, CompetitionRule competition, int height, int width);
 
   /// The spots go through the kernel a few at once.
   size_t spot_groups() const { return spots.size() / cover->spots_at_once; }
 
   const Filters* filters;
   const Cover* cover = nullptr;
-  Contest contest;
+  CompetitionRule competition;
   int height, width;
-  size_t in_stride, sheet_size;   ///< In words.
-  size_t out_stride, plane_size;  ///< In positions. Those beyond `width` in a row get meaningless values.
-  size_t in_rows;                 ///< With the border.
-  size_t strip_rows = 1;          ///< A sliding cover takes each group of spots down a strip of rows.
+  size_t in_stride, packed_plane_size;  ///< In words.
+  size_t out_stride, plane_size;        ///< In positions. Those beyond `width` in a row get meaningless values.
+  size_t in_rows;                       ///< With the border.
+  size_t strip_rows = 1;                ///< A sliding cover takes each group of spots down a strip of rows.
   std::vector<Spot> spots;
-  /// What a sliding cover packs into each row of its sheets: the step's difference, and then each pair's.
+  /// What a sliding cover packs into each row of its packed planes: the step's difference, and then each pair's.
   std::vector<Difference> differences;
   std::vector<int32_t> tap_offsets;
 };
 
-/// Fills `sheets` from the input. The first position's profile has its corner at (`top`, `left`) of the view, and all
-/// outside the view is 0.
-void pack_sheets(const Correlation& plan, const PlaneView& input, int top, int left, Buffer<int32_t>& sheets);
+/// Fills `packed_planes` from the input. The first position's profile has its corner at (`top`, `left`) of the view,
+/// and all outside the view is 0.
+void pack_input(const Correlation& plan, const PlaneView& input, int top, int left, Buffer<int32_t>& packed_planes);
 
 // The next three work out some groups of spots, or some blocks of profiles, so that threads can share an image.
 
 /// Planes of 16-bit words, each with the bits of 16 profiles that say which cells fire.
-void correlate_to_bits(const Correlation& plan, const int32_t* sheets, Range groups, uint16_t* bits);
-/// A plane for each profile: its responses, or what a contest makes of them.
-void correlate_to_planes(const Correlation& plan, const int32_t* sheets, Range groups, float* planes);
-/// Raises each profile's entry in `maxima` to its largest response. There is no contest.
-void correlate_to_maxima(const Correlation& plan, const int32_t* sheets, Range blocks, float* maxima);
+void correlate_to_bits(const Correlation& plan, const int32_t* packed_planes, Range groups, uint16_t* bits);
+/// A plane for each profile: its responses, or what a competition makes of them.
+void correlate_to_planes(const Correlation& plan, const int32_t* packed_planes, Range groups, float* planes);
+/// Raises each profile's entry in `maxima` to its largest response. There is no competition.
+void correlate_to_maxima(const Correlation& plan, const int32_t* packed_planes, Range blocks, float* maxima);
 
 }  // namespace hfm

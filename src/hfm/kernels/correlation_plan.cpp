@@ -8,7 +8,7 @@ namespace hfm {
 namespace {
 
 // What else the work costs, in multiplications of a vector.
-constexpr double kCostOfSheet = 5, kCostOfSlidingSheet = 10, kCostOfResponse = 5, kCostOfCarrying = 3;
+constexpr double kCostOfPacking = 5, kCostOfSlidingPacking = 10, kCostOfResponse = 5, kCostOfCarrying = 3;
 
 /// Vectors either stop at the end of each row, or run on through the padding: whichever wastes fewer lanes.
 size_t plain_stride(const Correlation& plan) {
@@ -20,14 +20,14 @@ double cost_of(const Correlation& plan, const Cover& cover, size_t strips) {
   const auto lead = size_t(plan.filters->shape.height - 1);
   const size_t rows = divide_up(size_t(plan.height), strips);
   const double profiles = plan.filters->count;
-  const double packed = double(plan.in_stride * strips * (rows + lead) * cover.sheets.size()) / double(lanes);
+  const double packed = double(plan.in_stride * strips * (rows + lead) * cover.packed_planes.size()) / double(lanes);
   const double at_spot = cover.work + profiles * kCostOfResponse;
   if (!cover.slides()) {
     const size_t spots = round_up(divide_up(plain_stride(plan) * rows, lanes), cover.spots_at_once);
-    return packed * kCostOfSheet + at_spot * double(spots);
+    return packed * kCostOfPacking + at_spot * double(spots);
   }
   const auto columns = double(round_up(strips * divide_up(size_t(plan.width), lanes), cover.spots_at_once));
-  return packed * kCostOfSlidingSheet + columns * double(rows) * (at_spot + profiles * kCostOfCarrying) +
+  return packed * kCostOfSlidingPacking + columns * double(rows) * (at_spot + profiles * kCostOfCarrying) +
          columns * double(lead * cover.step_taps) * profiles;
 }
 
@@ -55,7 +55,7 @@ void lay_out_plainly(Correlation& plan) {
   }
 }
 
-/// In the sheets, each strip has the rows that lead into it before its own.
+/// In the packed planes, each strip has the rows that lead into it before its own.
 void lay_out_strips(Correlation& plan, size_t strips) {
   const auto lanes = size_t(vector_lanes());
   const auto lead = size_t(plan.filters->shape.height - 1);
@@ -87,8 +87,8 @@ void plan_differences(Correlation& plan, size_t strips) {
 
 }  // namespace
 
-Correlation::Correlation(const Filters& used, Contest held, int rows, int columns)
-    : filters(&used), contest(held), height(rows), width(columns), in_stride(size_t(width + used.shape.width - 1)) {
+Correlation::Correlation(const Filters& used, CompetitionRule rule, int rows, int columns)
+    : filters(&used), competition(rule), height(rows), width(columns), in_stride(size_t(width + used.shape.width - 1)) {
   const size_t strips = choose_cover(*this);
   const auto lead = size_t(used.shape.height - 1);
   if (cover->slides()) strip_rows = divide_up(size_t(height), strips);
@@ -96,8 +96,8 @@ Correlation::Correlation(const Filters& used, Contest held, int rows, int column
   in_rows = all_rows + lead;
   // The last vector of a row or plane reaches past its end, and so does the last of the pooling.
   const size_t bytes_in_vector = 4 * size_t(vector_lanes());
-  sheet_size = round_up(in_stride * (all_rows + strips * lead) + bytes_in_vector, bytes_in_vector);
-  if (sheet_size * cover->sheets.size() > size_t(INT32_MAX))
+  packed_plane_size = round_up(in_stride * (all_rows + strips * lead) + bytes_in_vector, bytes_in_vector);
+  if (packed_plane_size * cover->packed_planes.size() > size_t(INT32_MAX))
     refuse("planes of {}×{} cells are too large", width, height);
 
   if (cover->slides()) {
@@ -109,7 +109,8 @@ Correlation::Correlation(const Filters& used, Contest held, int rows, int column
   spots.resize(round_up(spots.size(), cover->spots_at_once), spots.back());
   plane_size = round_up(out_stride * all_rows + bytes_in_vector, bytes_in_vector);
   for (const Cover::Tap& tap : cover->taps) {
-    tap_offsets.push_back(int32_t(size_t(tap.sheet) * sheet_size + size_t(tap.y) * in_stride + size_t(tap.x)));
+    tap_offsets.push_back(
+        int32_t(size_t(tap.packed_plane) * packed_plane_size + size_t(tap.y) * in_stride + size_t(tap.x)));
   }
 }
 

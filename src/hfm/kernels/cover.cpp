@@ -13,22 +13,22 @@ namespace {
 /// that each part of each tap's word takes, or −1.
 void add_taps(Cover& cover, Shape shape, int base, std::vector<int>& cells) {
   const int bits = 32 / cover.parts;
-  const auto add_sheet = [&](int first, int planes, int y_run, int x_run, Range columns) {
+  const auto add_packed_plane = [&](int first, int planes, int y_run, int x_run, Range columns) {
     if (columns.size() == 0) return;
-    std::vector<Slot>& sheet = cover.sheets.emplace_back();
+    std::vector<Slot>& packed_plane = cover.packed_planes.emplace_back();
     for (int i = 0; i < cover.parts; ++i) {
-      sheet.push_back({base + first + i % planes, i / planes % y_run, i / planes % x_run});
+      packed_plane.push_back({base + first + i % planes, i / planes % y_run, i / planes % x_run});
     }
     for (int y = 0; y < shape.height; y += y_run) {
       for (int x = int(columns.begin); x < int(columns.end); x += x_run) {
         uint32_t used = 0;
-        for (size_t i = 0; i < sheet.size(); ++i) {
-          const Slot slot{sheet[i].plane, y + sheet[i].y, x + sheet[i].x};
+        for (size_t i = 0; i < packed_plane.size(); ++i) {
+          const Slot slot{packed_plane[i].plane, y + packed_plane[i].y, x + packed_plane[i].x};
           const bool inside = slot.y < shape.height && slot.x < shape.width;
           cells.push_back(inside ? (slot.plane * shape.height + slot.y) * shape.width + slot.x : -1);
           if (inside) used |= ((1U << bits) - 1) << (i * size_t(bits));
         }
-        cover.taps.push_back({int(cover.sheets.size()) - 1, y, x, int32_t(used)});
+        cover.taps.push_back({int(cover.packed_planes.size()) - 1, y, x, int32_t(used)});
       }
     }
   };
@@ -37,8 +37,8 @@ void add_taps(Cover& cover, Shape shape, int base, std::vector<int>& cells) {
     const int run = cover.parts / planes;
     int left_over = shape.width % run;
     if (left_over * divide_up(shape.height, run) >= shape.height) left_over = 0;
-    add_sheet(first, planes, 1, run, {0, size_t(shape.width - left_over)});
-    add_sheet(first, planes, run, 1, {size_t(shape.width - left_over), size_t(shape.width)});
+    add_packed_plane(first, planes, 1, run, {0, size_t(shape.width - left_over)});
+    add_packed_plane(first, planes, run, 1, {size_t(shape.width - left_over), size_t(shape.width)});
   }
 }
 

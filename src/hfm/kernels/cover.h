@@ -17,21 +17,21 @@ struct Slot {
 /// One way for the correlation kernel to sum the products of profiles in integers. All ways give the same sums.
 ///
 /// A vector lane holds one position, and a word of four bytes or two 16-bit cells, which one instruction multiplies by
-/// a word of weights. Each kind of word (which planes, which neighbours) is a *sheet*, packed once for all positions;
-/// a *tap* reads one sheet at one offset.
+/// a word of weights. Each kind of word (which planes, which neighbours) is a *packed plane*, packed once for all
+/// positions; a *tap* reads one packed plane at one offset.
 ///
 /// A *sliding* cover needs only (d + 1) ÷ 2 rows of products for a profile of d rows. Going down the plane, it carries
 /// a sum in which input row y keeps the profile's row −y mod d, so each step costs one row of products: those of the
 /// entering input row less the leaving one. In that sum, the profile's rows have swapped places in pairs. One more
 /// row of products puts each pair right, since hx + h'x' = (h'x + hx') + (h − h')(x − x').
-/// Its sheets are therefore packed from differences of input rows: first the step's, then each pair's.
+/// Its packed planes are therefore packed from differences of input rows: first the step's, then each pair's.
 struct Cover {
   /// Differences of bytes are raised by this, since the instruction takes them without a sign.
   static constexpr int kByteRaise = 128;
   static constexpr size_t sums_in_registers(int lanes) { return lanes == 16 ? 24 : 12; }
 
   struct Tap {
-    int sheet = 0, y = 0, x = 0;
+    int packed_plane = 0, y = 0, x = 0;
     int32_t used = 0;  ///< All ones in the parts of the word that lie inside the profile.
   };
 
@@ -54,7 +54,7 @@ struct Cover {
   size_t spots_at_once = 2;  ///< The vectors of positions that go through the kernel together.
   size_t step_taps = 0;      ///< When sliding, the first taps make the step, and the rest put the pairs right.
   double work = 0;           ///< Multiplications for one vector of positions.
-  std::vector<std::vector<Slot>> sheets;
+  std::vector<std::vector<Slot>> packed_planes;
   std::vector<Tap> taps;
   std::vector<Block> blocks;
 };

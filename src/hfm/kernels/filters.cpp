@@ -20,7 +20,7 @@ std::vector<Cover> covers_of(const Filters& filters, std::span<const int> weight
   const bool bytes = activities || (filters.input == Encoding::pixel && has_byte_dots() && !filters.needs_energy() &&
                                     std::max(-least, most) <= INT8_MAX);
   std::vector<Cover> covers{Cover(shape, weights, bytes ? 4 : 2, false)};
-  // A sliding cover has no sheets of the input itself, which a patch's energy needs.
+  // A sliding cover has no packed planes of the input itself, which a patch's energy needs.
   if (shape.height == 1 || filters.needs_energy()) return covers;
   const int gap = widest_gap_in_columns(shape, weights);
   if (activities && has_byte_dots() && gap <= INT8_MAX) {

@@ -132,7 +132,7 @@ HWY_NOINLINE HWY_FLATTEN void respond(const InterleavedFilters& filters, size_t 
 /// Leaves what a position's responses have above its bar, or the squares of that.
 HWY_INLINE void compete(const GradedPlan& plan, const float* best, float* responses) {
   const Reals largest = hn::MaxOfLanes(RealTag(), hn::Load(RealTag(), best));
-  const Reals bar = largest * reals(plan.contest.gamma) + reals(plan.contest.floor);
+  const Reals bar = largest * reals(plan.competition.gamma) + reals(plan.competition.floor);
   const bool squares = plan.squares;
   for (float* const end = responses + plan.filters->padded_count; responses != end; responses += 4 * kLanes) {
     unrolled<4>([&](size_t v) {

@@ -35,7 +35,7 @@ struct GradedPlan {
   const InterleavedFilters* filters = nullptr;
   Cell cell = Cell::linear;
   float floor = 0;  ///< Added to a patch's squared norm.
-  Contest contest;
+  CompetitionRule competition;
   bool squares = false;  ///< Whether the squares are summed.
   PoolAxis rows, columns;
 };

@@ -36,7 +36,7 @@ void spread_rows(size_t height, size_t width, PoolStrides strides, Range planes,
   }
 }
 
-/// Gaussian pooling of the bits of a contest into activities, in 16-bit integers: down the columns, along the rows,
+/// Gaussian pooling of the bits of a competition into activities, in 16-bit integers: down the columns, along the rows,
 /// then tanh. The rounding does not depend on where a window lies, nor on the instruction set.
 struct BitPooling {
   static constexpr size_t kCountIndices = 128;

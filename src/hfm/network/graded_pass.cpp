@@ -33,14 +33,14 @@ GradedPass::GradedPass(const Layer& layer, Window from, Window wanted) : layer_(
   reads_ = Window::of(bank.columns.read_by(columns, from.width), bank.rows.read_by(rows, from.height));
   plan_ = {.cell = settings.cell,
            .floor = float(settings.floor),
-           .contest = layer.contest(),
+           .competition = layer.competition(),
            .squares = settings.squares,
            .rows = as_means(bank.rows.pooling(wanted.rows(), from.height)),
            .columns = as_means(bank.columns.pooling(wanted.columns(), from.width))};
   const double cells = bank.filters ? double(rows.size() * columns.size()) : double(height_ * width_ + columns.size());
   require_memory(cells * (settings.planes + 64) * 4, layer.name, "lower its planes or the input's size");
   if (bank.filters) {
-    correlation_.emplace(*bank.filters, plan_.contest, int(rows.size()), int(columns.size()));
+    correlation_.emplace(*bank.filters, plan_.competition, int(rows.size()), int(columns.size()));
     pooling_.emplace(plan_.rows, plan_.columns, std::nullopt, correlation_->width);
   } else {
     plan_.filters = &*bank.interleaved;
@@ -80,9 +80,10 @@ void GradedPass::run_on_planes(const PlaneView& input, uint8_t* output, bool div
   thread_local Buffer<float> storage;
   float* const responses = at_least(storage, planes * (plan.plane_size + cells));
   float* const means = responses + planes * plan.plane_size;
-  pack_sheets(plan, input, 0, 0, packed);
-  const int32_t* const sheets = packed.data();
-  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_planes(plan, sheets, groups, responses); });
+  pack_input(plan, input, 0, 0, packed);
+  const int32_t* const packed_planes = packed.data();
+  in_shares(plan.spot_groups(), divide,
+            [&](Range groups) { correlate_to_planes(plan, packed_planes, groups, responses); });
   in_shares(planes, divide, [&](Range some) {
     pool_reals(*pooling_, responses, {plan.out_stride, plan.plane_size, width_, cells}, some, means);
     round({means + some.begin * cells, some.size() * cells}, 1, output + some.begin * cells);

@@ -100,7 +100,7 @@ Stack Layer::output_for(const Stack& from) const {
   return to;
 }
 
-Contest Layer::contest() const {
+CompetitionRule Layer::competition() const {
   return {settings.competition != Competition::none, float(settings.gamma),
           float((1 - settings.gamma) * settings.theta), settings.competition == Competition::graded};
 }

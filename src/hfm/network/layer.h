@@ -40,7 +40,7 @@ struct Layer {
   std::vector<Window> scales_read(const Stack& from) const;
   /// It has no cells if `from` is too small.
   Stack output_for(const Stack& from) const;
-  Contest contest() const;
+  CompetitionRule competition() const;
 
   std::string name;  ///< For messages, such as "layer2".
   int source;        ///< The layer that it reads.

@@ -63,9 +63,9 @@ LayerPass::LayerPass(const Layer& layer, const Stack& input, Window wanted)
 LayerPass::Step& LayerPass::add_step(const Layer::Bank& bank, size_t scale, Range rows, Range columns) {
   require_memory(double(rows.size()) * double(columns.size()) * (bank.filters->count + bank.filters->shape.planes) * 4,
                  layer_.name, "lower its planes or the input's size");
-  return steps_.emplace_back(Step{scale,
-                                  Correlation(*bank.filters, layer_.contest(), int(rows.size()), int(columns.size())),
-                                  int(rows.begin) - bank.rows.border(), int(columns.begin) - bank.columns.border()});
+  return steps_.emplace_back(
+      Step{scale, Correlation(*bank.filters, layer_.competition(), int(rows.size()), int(columns.size())),
+           int(rows.begin) - bank.rows.border(), int(columns.begin) - bank.columns.border()});
 }
 
 void LayerPass::add_pooled_step(size_t scale, Window wanted, size_t place) {
@@ -80,7 +80,7 @@ void LayerPass::add_pooled_step(size_t scale, Window wanted, size_t place) {
   PoolAxis columns = bank.columns.pooling(wanted.columns(), from.width);
   if (layer_.settings.pooling == Pooling::max) {
     step.maxima.push_back({std::move(rows), std::move(columns), place});
-  } else if (layer_.settings.pooling == Pooling::gaussian && layer_.contest().held) {
+  } else if (layer_.settings.pooling == Pooling::gaussian && layer_.competition().enabled) {
     step.bits.emplace(rows, columns, layer_.settings.sigma, step.correlation.width, shape_.planes);
   } else if (layer_.settings.pooling == Pooling::gaussian) {
     step.reals.emplace(rows, columns, layer_.settings.sigma, step.correlation.width);
@@ -97,8 +97,8 @@ void LayerPass::add_maxima_steps(const Stack& output) {
       Step& step = add_step(bank, scale, rows, columns);
       step.place = size_t(bank.first_plane);
       if (layer_.settings.pooling == Pooling::global_max) {
-        // Without a contest the kernel keeps the maxima itself.
-        if (layer_.contest().held) step.maxima.push_back({{{rows}}, {{columns}}, step.place});
+        // Without a competition the kernel keeps the maxima itself.
+        if (layer_.competition().enabled) step.maxima.push_back({{{rows}}, {{columns}}, step.place});
         continue;
       }
       const size_t first = scale - std::min(scale, size_t(layer_.settings.pool_scales - 1));
@@ -112,13 +112,13 @@ void LayerPass::add_maxima_steps(const Stack& output) {
   }
 }
 
-void LayerPass::run_on_bits(const Step& step, const int32_t* sheets, uint8_t* output, bool divide) const {
+void LayerPass::run_on_bits(const Step& step, const int32_t* packed_planes, uint8_t* output, bool divide) const {
   const Correlation& plan = step.correlation;
   const auto planes = size_t(shape_.planes);
   thread_local Buffer<uint16_t> storage;
   uint16_t* const bits = at_least(storage, divide_up<size_t>(planes, 16) * plan.plane_size);
-  // The contest joins the planes, so threads take bands of rows for it, and planes for the pooling.
-  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_bits(plan, sheets, groups, bits); });
+  // The competition joins the planes, so threads take bands of rows for it, and planes for the pooling.
+  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_bits(plan, packed_planes, groups, bits); });
   const PoolStrides strides{plan.out_stride, plan.plane_size, size_t(shape_.width), shape_.plane_cells()};
   in_shares(divide_up(planes, kPlanesAtOnce), divide, [&](Range units) {
     pool_bits(*step.bits, bits, strides, {units.begin * kPlanesAtOnce, std::min(units.end * kPlanesAtOnce, planes)},
@@ -126,16 +126,17 @@ void LayerPass::run_on_bits(const Step& step, const int32_t* sheets, uint8_t* ou
   });
 }
 
-void LayerPass::run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const {
+void LayerPass::run_on_responses(const Step& step, const int32_t* packed_planes, float* output, bool divide) const {
   const Correlation& plan = step.correlation;
   const size_t blocks = plan.cover->blocks.size();
   if (layer_.settings.pooling == Pooling::global_max && step.maxima.empty()) {
-    in_shares(blocks, divide, [&](Range some) { correlate_to_maxima(plan, sheets, some, output + step.place); });
+    in_shares(blocks, divide, [&](Range some) { correlate_to_maxima(plan, packed_planes, some, output + step.place); });
     return;
   }
   thread_local Buffer<float> storage;
   float* const responses = at_least(storage, size_t(plan.filters->count) * plan.plane_size);
-  in_shares(plan.spot_groups(), divide, [&](Range groups) { correlate_to_planes(plan, sheets, groups, responses); });
+  in_shares(plan.spot_groups(), divide,
+            [&](Range groups) { correlate_to_planes(plan, packed_planes, groups, responses); });
   const PoolStrides strides{plan.out_stride, plan.plane_size, size_t(shape_.width), shape_.plane_cells()};
   in_shares(size_t(plan.filters->count), divide, [&](Range planes) {
     if (step.reals) pool_reals(*step.reals, responses, strides, planes, output + step.place);
@@ -176,7 +177,7 @@ void LayerPass::run_steps(const PlaneView& input, uint8_t* output, bool divide) 
     image.shape = input.shape;
     image.pixels.assign(input.data, input.data + input.shape.cells());
   }
-  thread_local Buffer<int32_t> sheets;
+  thread_local Buffer<int32_t> packed_planes;
   size_t shrunk_to = 0;
   for (const Step& step : steps_) {
     const Window scale = scales_[step.scale];
@@ -185,8 +186,9 @@ void LayerPass::run_steps(const PlaneView& input, uint8_t* output, bool divide) 
       if (std::exchange(shrunk_to, step.scale) != step.scale) smaller = resized(image, scale.width, scale.height);
       view = PlaneView::of(smaller.pixels.data(), smaller.shape);
     }
-    pack_sheets(step.correlation, view, step.top, step.left, sheets);
-    on_bits ? run_on_bits(step, sheets.data(), output, divide) : run_on_responses(step, sheets.data(), values, divide);
+    pack_input(step.correlation, view, step.top, step.left, packed_planes);
+    on_bits ? run_on_bits(step, packed_planes.data(), output, divide)
+            : run_on_responses(step, packed_planes.data(), values, divide);
   }
 
   if (rounded) {

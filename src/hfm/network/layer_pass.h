@@ -47,8 +47,8 @@ class LayerPass {
   void add_pooled_step(size_t scale, Window wanted, size_t place);
   void add_maxima_steps(const Stack& output);
   void run_steps(const PlaneView& input, uint8_t* output, bool divide) const;
-  void run_on_bits(const Step& step, const int32_t* sheets, uint8_t* output, bool divide) const;
-  void run_on_responses(const Step& step, const int32_t* sheets, float* output, bool divide) const;
+  void run_on_bits(const Step& step, const int32_t* packed_planes, uint8_t* output, bool divide) const;
+  void run_on_responses(const Step& step, const int32_t* packed_planes, float* output, bool divide) const;
 
   const Layer& layer_;
   std::vector<Window> scales_;

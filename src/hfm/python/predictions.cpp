@@ -35,7 +35,8 @@ nb::object every_class(const Model& model, const SourceHandle& source, bool prob
     refuse("the model has no probabilities: an earlier release trained it, or training could hold nothing out");
   }
   ClassScores all = call(threads, [&](const Context& context) { return class_scores(context, *source.source, model); });
-  return numpy_array(std::move((probabilities ? all.probabilities : all.scores).values), {source.source->size(), model.labels.size()});
+  return numpy_array(std::move((probabilities ? all.probabilities : all.scores).values),
+                     {source.source->size(), model.labels.size()});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "hfm/annd/census.h"
+#include "hfm/annd/class_counts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -32,14 +32,14 @@ std::vector<size_t> subset_sizes(size_t points) {
 
 }  // namespace
 
-Census::Census(std::vector<size_t> class_sizes)
+ClassCounts::ClassCounts(std::vector<size_t> class_sizes)
     : class_sizes_(std::move(class_sizes)),
       points_(std::accumulate(class_sizes_.begin(), class_sizes_.end(), size_t{0})) {
   for (const size_t size : class_sizes_) chance_ += double(size) * double(size);
   chance_ /= double(points_) * double(points_);
 }
 
-size_t Census::neighbours_for(double tolerance) const {
+size_t ClassCounts::neighbours_for(double tolerance) const {
   std::map<size_t, size_t> points_by_class_size;
   for (const size_t size : class_sizes_) points_by_class_size[size] += size;
   // The bounds differ by moving the point's classmates, or else all others, from the first unseen ranks to the last.
@@ -62,7 +62,7 @@ size_t Census::neighbours_for(double tolerance) const {
   return least;
 }
 
-Estimate Census::hardness(const Ranking& ranking) const {
+Estimate ClassCounts::hardness(const Ranking& ranking) const {
   const auto m = double(points_);
   const auto with_unseen = [&](double unseen_weight) {
     const double ends = (double(class_sizes_[ranking.label]) / m + ranking.first) / 2;
@@ -76,7 +76,7 @@ Estimate Census::hardness(const Ranking& ranking) const {
   return {std::min(std::max(with_unseen(even), low), high), low, high};
 }
 
-std::vector<CagPoint> Census::cag(std::span<const double> agreement, double own_share) const {
+std::vector<CagPoint> ClassCounts::cag(std::span<const double> agreement, double own_share) const {
   const auto m = double(points_);
   const double unseen_ranks = m - double(agreement.size());
   const double unseen_sum = own_share * m - std::accumulate(agreement.begin(), agreement.end(), 0.0);

@@ -27,9 +27,9 @@ constexpr double kShareUnit = 1 << 30;
 inline int64_t share_units(double share) { return int64_t(2 * share * kShareUnit + 1) / 2; }
 
 /// The sizes of the classes, and what follows from them.
-class Census {
+class ClassCounts {
  public:
-  explicit Census(std::vector<size_t> class_sizes);
+  explicit ClassCounts(std::vector<size_t> class_sizes);
 
   size_t points() const { return points_; }
   const std::vector<size_t>& class_sizes() const { return class_sizes_; }

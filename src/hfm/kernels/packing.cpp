@@ -6,7 +6,7 @@
 #include "hfm/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "hfm/kernels/sheets.cpp"
+#define HWY_TARGET_INCLUDE "hfm/kernels/packing.cpp"
 #include <hwy/foreach_target.h>
 
 #include "hfm/kernels/layer-inl.h"
@@ -86,12 +86,13 @@ HWY_FLATTEN void pack(const Correlation& plan, const PlaneView& input, int top, 
   const auto raise = hn::Set(tag, Integer(kParts == 4 ? Cover::kByteRaise : 0));
   const size_t terms = 1 + size_t(plan.filters->shape.height / 2);
   const std::span<const Correlation::Difference> differences = plan.differences;
-  for (const std::vector<Slot>& sheet : plan.cover->sheets) {
+  for (const std::vector<Slot>& packed_plane : plan.cover->packed_planes) {
     std::array<const Integer*, kParts> parts{};
     std::array<size_t, kParts> term{};
     unrolled<kParts>([&](size_t i) {
-      parts[i] = bordered + size_t(sheet[i].plane % planes) * size + size_t(sheet[i].y) * stride + sheet[i].x;
-      term[i] = size_t(sheet[i].plane / planes);
+      parts[i] = bordered + size_t(packed_plane[i].plane % planes) * size + size_t(packed_plane[i].y) * stride +
+                 packed_plane[i].x;
+      term[i] = size_t(packed_plane[i].plane / planes);
     });
     for (size_t at = 0, end = differences.empty() ? plan.in_rows * stride : 0; at < end; at += kCells) {
       interleave<Integer>([&](size_t i) { return hn::LoadU(tag, parts[i] + at); }, words + at);
@@ -107,17 +108,17 @@ HWY_FLATTEN void pack(const Correlation& plan, const PlaneView& input, int top, 
         interleave<Integer>(difference, row + x);
       }
     }
-    words += plan.sheet_size;
+    words += plan.packed_plane_size;
   }
 }
 
 }  // namespace
 
-void pack_any(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* sheets) {
+void pack_any(const Correlation& plan, const PlaneView& input, int top, int left, int32_t* packed_planes) {
   const auto chosen = plan.filters->input == Encoding::real ? pack<float, uint16_t>
                       : plan.cover->parts == 4              ? pack<uint8_t, uint8_t>
                                                             : pack<uint8_t, uint16_t>;
-  chosen(plan, input, top, left, sheets);
+  chosen(plan, input, top, left, packed_planes);
 }
 
 int lanes_in_vector() { return kLanes; }
@@ -133,8 +134,9 @@ HWY_EXPORT(lanes_in_vector);
 
 int vector_lanes() { return HFM_KERNEL(lanes_in_vector)(); }
 
-void pack_sheets(const Correlation& plan, const PlaneView& input, int top, int left, Buffer<int32_t>& sheets) {
-  HFM_KERNEL(pack_any)(plan, input, top, left, at_least(sheets, plan.sheet_size * plan.cover->sheets.size()));
+void pack_input(const Correlation& plan, const PlaneView& input, int top, int left, Buffer<int32_t>& packed_planes) {
+  HFM_KERNEL(pack_any)
+  (plan, input, top, left, at_least(packed_planes, plan.packed_plane_size * plan.cover->packed_planes.size()));
 }
 
 }  // namespace hfm
