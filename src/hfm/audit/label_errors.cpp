@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <armadillo>
-#include <array>
 #include <map>
 
 #include "hfm/heads/head.h"
@@ -171,6 +170,16 @@ double noise_among_clear_calls(const Scores& scores, std::span<const int> labels
   return clear > by_chance / 3 ? 0 : clear - close / by_chance * std::max(close - clear, 0.0);
 }
 
+/// Replaces by -1 this share of the labels, those whose scores lie farthest below the best.
+void drop_least_likely(const Scores& scores, double share, std::span<int> labels) {
+  std::vector<std::pair<float, size_t>> gaps;
+  for (size_t place = 0; place < labels.size(); ++place) {
+    gaps.emplace_back(scores.row(place)[size_t(labels[place])] - scores.best(place).score, place);
+  }
+  std::ranges::sort(gaps);
+  for (const auto& each : std::span(gaps).first(size_t(share * double(labels.size())))) labels[each.second] = -1;
+}
+
 std::vector<LabelVerdict> verdicts_of(const JudgedRows& judged, std::span<const Scores> signals,
                                       const SoftmaxFit& fit) {
   std::vector<LabelVerdict> verdicts;
@@ -192,15 +201,17 @@ std::vector<LabelVerdict> judge_rows(const Context& context, const JudgedRows& j
   signals.push_back(ridge_scores(context, judged, seed));
   // A richer blend could explain wrong labels away, so their share is taken from this plain one.
   SoftmaxFit first = fit_softmax(signals, judged.labels, {.fits_noise = true});
+  std::vector<int> fitted = judged.labels;
   if (const double noise = noise_among_clear_calls(signals[0], judged.labels); noise > first.noise) {
-    first = fit_softmax(signals, judged.labels, {.noise = noise, .penalty = kPenalty});
+    drop_least_likely(signals[0], noise, fitted);
+    first = fit_softmax(signals, fitted, {.noise = noise, .penalty = kPenalty});
   }
   std::vector<float> trust;
   for (const LabelVerdict& verdict : verdicts_of(judged, signals, first)) trust.push_back(1 - verdict.suspicion);
   signals.push_back(sharpened(signals[0]));
   signals.push_back(discriminant_scores(judged, trust));
   signals.push_back(neighbour_scores(judged, graph));
-  return verdicts_of(judged, signals, fit_softmax(signals, judged.labels, {.noise = first.noise, .penalty = kPenalty}));
+  return verdicts_of(judged, signals, fit_softmax(signals, fitted, {.noise = first.noise, .penalty = kPenalty}));
 }
 
 }  // namespace

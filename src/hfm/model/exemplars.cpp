@@ -81,9 +81,17 @@ Bundle Exemplars::arrays_of(const Features& features, std::span<const int> label
   const auto means = scaling.array("head/feature_means", {cells}).values<float>();
   const auto spreads_undone = scaling.array("head/feature_gains", {cells}).values<float>();
   std::vector<float> gains(cells), offsets(std::min(cells, kMostFolded));
+  // The spreads of few items flatter those very items, which set the limit for rejecting. Bytes share one unit, so they
+  // are then standardised less.
+  constexpr float kEnoughItems = 60;
+  float added = 0;
+  if (features.encoding != Encoding::real) {
+    for (const float gain : spreads_undone) added += gain > 0 ? 1 / gain / float(cells) : 0;
+    added *= std::max(0.F, kEnoughItems / float(features.rows) - 1);
+  }
   Random random(1, "folding");
   for (size_t cell = 0; cell < cells; ++cell) {
-    const float gain = random.below(2) == 0 ? spreads_undone[cell] : -spreads_undone[cell];
+    const float gain = (random.below(2) == 0 ? 1.F : -1.F) * spreads_undone[cell] / (1 + added * spreads_undone[cell]);
     gains[cell] = gain * float(scale_of(features.encoding));
     offsets[cell % offsets.size()] -= gain * means[cell];
   }
