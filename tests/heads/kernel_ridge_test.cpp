@@ -63,6 +63,7 @@ TEST(NormalEquationsRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
   const Examples examples = blobs(Encoding::real, 4400, 30, 3, 40, 1);
   Grouping grouping = uneven_groups(examples.size(), 2);
   std::fill(grouping.of_example.begin() + 1200, grouping.of_example.end(), SIZE_MAX);  // Too large for the closed form.
+  grouping.centres = {0, 4, 5, 1300};  // Each of these cells goes with that example.
   const NormalEquations none(context, examples);
   NormalEquations all = none;
   all.add(examples.all());
@@ -73,7 +74,16 @@ TEST(NormalEquationsRanks, HeldOutScoresAreThoseOfAFitWithoutTheGroup) {
     const size_t example = grouping.tested[place];
     std::vector<size_t> others = examples.all();
     std::erase_if(others, [&](size_t other) { return grouping.of_example[other] == grouping.of_example[example]; });
-    const LinearFunctions without = fit_linear(context, examples.subset(others), 1e-4, 0).all;
+    Examples rest = examples.subset(others);
+    rest.read = [&, read = rest.read](std::span<const size_t> indices) {
+      Features rows = read(indices);
+      for (size_t cell = 0; cell < grouping.centres.size(); ++cell) {
+        if (grouping.of_example[grouping.centres[cell]] != grouping.of_example[example]) continue;
+        for (size_t row = 0; row < rows.rows; ++row) rows.real_row(row)[cell] = 0;
+      }
+      return rows;
+    };
+    const LinearFunctions without = fit_linear(context, rest, 1e-4, 0).all;
     for (size_t label = 0; label < 3; ++label) {
       const double expected = std::inner_product(x.begin_col(example), x.end_col(example),
                                                  &without.weights[label * x.n_rows], double(without.bias[label]));

@@ -117,6 +117,10 @@ std::vector<Grouping::Members> Grouping::tested_groups() const {
     member_of_row[row] = groups[found->second].rows.size();
     groups[found->second].rows.push_back(row);
   }
+  for (size_t cell = 0; cell < centres.size(); ++cell) {
+    const auto found = place_of_group.find(of_example[centres[cell]]);
+    if (found != place_of_group.end()) groups[found->second].cells.push_back(cell);
+  }
   for (size_t place = 0; place < tested.size(); ++place) {
     groups[place_of_group[of_example[tested[place]]]].tested.push_back({member_of_row[tested[place]], place});
   }

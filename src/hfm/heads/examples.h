@@ -67,6 +67,9 @@ struct Grouping {
   std::vector<size_t> of_example;  ///< Those of one group are left out together. A run lies in one group.
   std::vector<size_t> tested;      ///< The examples whose held-out scores are wanted.
 
+  /// Where each cell is a Gaussian around an example: those examples. A cell is left out with its example's group.
+  std::vector<size_t> centres;
+
   /// From the group of each run, and the runs whose first example is tested.
   static Grouping of_runs(std::span<const size_t> groups, std::span<const size_t> tested_runs, size_t copies);
 
@@ -75,7 +78,7 @@ struct Grouping {
     size_t place;   ///< In `tested`.
   };
   struct Members {
-    std::vector<size_t> rows;
+    std::vector<size_t> rows, cells;
     std::vector<Tested> tested;
   };
   /// The groups that hold a tested example.

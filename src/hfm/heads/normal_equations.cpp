@@ -223,8 +223,13 @@ void NormalEquations::score_small_groups(const Solution& fit, std::span<const Gr
   size_t first = 0;
   for (const Grouping::Members& group : groups) {
     const arma::span own(first, first + group.rows.size() - 1);
-    const arma::fmat hat = examples.cols(own).t() * examples.cols(own) + float(1 / fit.count);
-    write_left_out(arma::eye<arma::fmat>(arma::size(hat)) - hat, residuals.cols(own), targets.cols(own), group, scores);
+    // Leaving out a cell is adding an example of infinite weight, which holds that cell's weights at 0.
+    const auto cells = arma::conv_to<arma::uvec>::from(group.cells);
+    const arma::fmat columns = arma::join_rows(examples.cols(own), fit.inverse_factor.cols(cells));
+    arma::fmat matrix = -columns.t() * columns;
+    const arma::span real(0, group.rows.size() - 1);
+    matrix(real, real) += arma::eye<arma::fmat>(group.rows.size(), group.rows.size()) - float(1 / fit.count);
+    write_left_out(matrix, arma::join_rows(residuals.cols(own), -fit.weights.rows(cells).t()), targets.cols(own), group, scores);
     first += group.rows.size();
   }
 }
@@ -233,7 +238,13 @@ void NormalEquations::score_large_group(double ridge, const Grouping::Members& g
   NormalEquations rest = *this, own = *this;
   own -= *this;
   own.add(group.rows);
-  const Solution fit = (rest -= own).solution(ridge, gram_.n_rows, false);
+  rest -= own;
+  for (const size_t cell : group.cells) {
+    rest.gram_.row(cell).zeros();
+    rest.gram_.col(cell).zeros();
+    rest.sums_.row(cell).zeros();
+  }
+  const Solution fit = rest.solution(ridge, gram_.n_rows, false);
   const Range mine = context_->group.share(group.tested.size());
   context_->group.together([&] {
     parallel_for(divide_up(mine.size(), kRowsAtOnce), [&](size_t part) {
