@@ -55,7 +55,8 @@ FittedArrays fit_with_trial(const Context& context, const HeadSettings& settings
           with_trial ? kernel_arrays(fit.trial, centres.slice({0, trial_centres}), width) : Bundle()};
 }
 
-FittedArrays fit_on_sample(const Context& context, const HeadSettings& settings, const Examples& examples, float width, Grouping grouping) {
+FittedArrays fit_on_sample(const Context& context, const HeadSettings& settings, const Examples& examples, float width,
+                           Grouping grouping) {
   constexpr size_t kCentres = 6144, kCentresForManyClasses = 4096, kManyClasses = 1024;
   const size_t automatic = size_t(examples.classes) > kManyClasses ? kCentresForManyClasses : kCentres;
   grouping.centres = examples.balanced(settings.units > 0 ? size_t(settings.units) : automatic);

@@ -229,7 +229,8 @@ void NormalEquations::score_small_groups(const Solution& fit, std::span<const Gr
     arma::fmat matrix = -columns.t() * columns;
     const arma::span real(0, group.rows.size() - 1);
     matrix(real, real) += arma::eye<arma::fmat>(group.rows.size(), group.rows.size()) - float(1 / fit.count);
-    write_left_out(matrix, arma::join_rows(residuals.cols(own), -fit.weights.rows(cells).t()), targets.cols(own), group, scores);
+    write_left_out(matrix, arma::join_rows(residuals.cols(own), -fit.weights.rows(cells).t()), targets.cols(own), group,
+                   scores);
     first += group.rows.size();
   }
 }
