@@ -44,8 +44,8 @@ HWY_INLINE Reals least_to_fire(CompetitionRule competition, Reals best) {
 
 /// Writes the bits of a group. The first profiles' responses are `held`, and the rest stored.
 template <size_t kWide, size_t kHeld>
-HWY_INLINE void compete(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
-                        const std::array<Reals, kHeld>& held, uint16_t* bits) {
+HWY_INLINE void write_winners(const BlockWork<kWide>& work, std::array<Reals, kWide> best,
+                              const std::array<Reals, kHeld>& held, uint16_t* bits) {
   auto words = zero_vectors<Int32s, kWide>();
   const auto compete = [&](size_t spot, Reals response, Int32s bit) {
     words[spot] = add_where(hn::RebindMask(Int32Tag(), response >= best[spot]), words[spot], bit);
@@ -141,7 +141,7 @@ class BlockSums {
         chain = hn::Max(chain, values[kWide + i]);
       });
       unrolled<kWide>([&](size_t spot) { best[spot] = hn::Max(best[spot], other[spot]); });
-      if (first == 0 && work.bits != nullptr) return compete(work, best, values, work.bits);
+      if (first == 0 && work.bits != nullptr) return write_winners(work, best, values, work.bits);
       unrolled<kWide>([&](size_t spot) { work.best[spot] = best[spot]; });
     }
     float* const out = work.responses + first * kWide * kLanes;

@@ -89,7 +89,7 @@ class SimpleCells {
   void compete(uint16_t* bits) {
     if (filters_.cell == Cell::linear) work_.bits = bits;
     respond_all();
-    if (work_.bits == nullptr) compete(work_, work_.best, std::array<Reals, 0>(), bits);
+    if (work_.bits == nullptr) write_winners(work_, work_.best, std::array<Reals, 0>(), bits);
   }
 
   /// For linear cells with no competition.

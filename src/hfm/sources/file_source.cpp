@@ -201,7 +201,9 @@ class FileSource : public Source {
       const std::string name = id(index);
       copies[name.substr(0, name.rfind(kMark))].push_back(index);
     }
-    std::erase_if(copies, [](const auto& each) { return each.second.size() < 2 || each.second.size() > kMostCopies; });
+    std::erase_if(copies, [](const decltype(copies)::value_type& each) {
+      return each.second.size() < 2 || each.second.size() > kMostCopies;
+    });
     if (copies.empty()) return;
     groups_.resize(size());
     for (const auto& [original, indices] : copies) {
