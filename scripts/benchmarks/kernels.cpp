@@ -44,6 +44,7 @@ HWY_FLATTEN double spin_with(bool bytes) {
 }
 
 double spin(bool bytes) {
+  // NOLINTNEXTLINE(misc-redundant-expression): the two differ for some instruction sets only
   return has_byte_dots() ? spin_with<kMaybeByteDots>(bytes) : spin_with<kAlwaysByteDots>(bytes);
 }
 

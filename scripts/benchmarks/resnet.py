@@ -56,7 +56,7 @@ def embed(runtime: str, path: str, images: str, count: str) -> dict[str, Any]:
     for first in range(0, len(files), BATCH):
         pictures = [Image.open(io.BytesIO(each)).convert("RGB") for each in files[first : first + BATCH]]
         pixels = np.array([np.asarray(each.resize((224, 224), Image.Resampling.BILINEAR)) for each in pictures])
-        forward(np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32) / 255)
+        forward(np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32) / np.float32(255))
     return {"seconds": time.perf_counter() - began}
 
 

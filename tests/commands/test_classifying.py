@@ -136,8 +136,8 @@ def test_numpy_reproduces_the_scores_from_the_model_file(hfm, work, model, tmp_p
 
 def test_inspect_gives_settings_that_train_the_same_model(hfm, work, model, tmp_path):
     hfm("inspect", model, "-o", tmp_path / "seen")
-    assert hfm.run("inspect", model, "--toml").stdout == (tmp_path / "seen/settings.toml").read_text()
-    again = hfm("train", work / "train", "--config", tmp_path / "seen/settings.toml", "-o", tmp_path / "again.hfm")
+    assert hfm.run("inspect", model, "--toml").stdout == (tmp_path / "seen/hfm-settings.toml").read_text()
+    again = hfm("train", work / "train", "--config", tmp_path / "seen/hfm-settings.toml", "-o", tmp_path / "again.hfm")
     assert "choice" not in again["input"]
     assert (tmp_path / "again.hfm").read_bytes() == model.read_bytes()
 
@@ -214,7 +214,7 @@ def test_unreadable_images_count_among_those_that_were_tried(hfm, work, model, t
 def test_folders_that_are_not_labels_are_no_truth(hfm, work, model, tmp_path):
     shutil.copytree(work / "test/disc", tmp_path / "new/monday")
     assert "accuracy" not in hfm("classify", tmp_path / "new", "--model", model, "-o", tmp_path / "p.csv")
-    assert list(rows_of(tmp_path / "p.csv")[0]) == ["id", "label", "score"]
+    assert list(rows_of(tmp_path / "p.csv")[0]) == ["id", "label", "score", "probability", "novelty"]
     assert "disc" in hfm.run("classify", tmp_path / "new/monday/0.jpg", "--model", model).stdout.split()
     assert "true classes" in hfm.refusal("classify", tmp_path / "new", "--model", model, "--unknown", work / "train")
 

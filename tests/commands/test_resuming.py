@@ -238,7 +238,7 @@ def test_odd_names_stay_text(hfm, tmp_path):
     def guarded(text):
         return "'" + text if text.startswith("=") else text
 
-    expected = [(guarded(name), guarded(name.split("/")[0])) for name in members]
+    expected = [(guarded(name), guarded(name.split("/")[0].strip())) for name in members]
     assert [(row["id"], row["truth"]) for row in rows_of(tmp_path / "out.csv")] == expected
     assert {row["label"] for row in rows_of(tmp_path / "out.csv")} <= {label for _, label in expected}
     for table in ("features/index.csv", "annd/hardness.csv"):

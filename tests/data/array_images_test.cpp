@@ -16,7 +16,7 @@ std::vector<uint8_t> mapped_pixels(const Source& source) {
 TEST(ArrayImages, AListIsMappedAsTheStackIs) {
   const auto check = [&]<class T>(T unit, T offset) {
     std::vector<T> values;
-    for (const uint8_t level : noise_image({4, 5, 6}).pixels) values.push_back(T(unit * T(level / 8) + offset));
+    for (const uint8_t level : noise_image({4, 5, 6}).pixels) values.push_back(T(unit * T(level >> 3) + offset));
     std::vector<ArrayReader> list;
     for (size_t i = 0; i < 4; ++i) list.push_back(ArrayReader::in_memory("", &values[30 * i], {5, 6}));
     const auto stacked = mapped_pixels(*array_images(ArrayReader::in_memory("x", values.data(), {4, 5, 6})));

@@ -63,7 +63,10 @@ def test_every_form_of_the_images_gives_the_same_model(examples, folder, small, 
     }
     expected = file_of(model, tmp_path)
     for name, X in forms.items():
-        assert file_of(hfm.Classifier(**small).fit(X, labels), tmp_path) == expected, name
+        other = hfm.Classifier(**small).fit(X, labels)
+        np.testing.assert_equal(other.predict_proba(X), model.predict_proba(images), err_msg=name)
+        # A model keeps the names of its training images, which for arrays are their numbers.
+        assert (file_of(other, tmp_path) == expected) == (name not in ("paths", "series", "column")), name
     assert list(model.predict([paths[2], paths[0], paths[2]])) == [2, 0, 2]
 
 

@@ -59,7 +59,9 @@ TEST(ChoiceRanks, SymmetriesAreTakenOnlyWhereTheyKeepTheClass) {
   const auto answers = predict(world_context(), *bars(100, 2, inside_or_outside), rings.model);
   double right = 0;
   for (size_t item = 0; item < answers.size(); ++item) right += answers[item].value().label == int(item % 2) ? 0.01 : 0;
-  EXPECT_GT(right, std::max(0.8, rings.estimate.value().low));
+  if (mpi_world().is_root()) {
+    EXPECT_GT(right, std::max(0.8, rings.estimate.value().low));
+  }
 
   // The resolved settings leave nothing to choose, and give the same model again.
   const Recipe resolved = make_recipe("default", parse_toml_assignments(rings.model.recipe.toml(), "resolved"));

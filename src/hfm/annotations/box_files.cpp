@@ -49,7 +49,7 @@ struct BoxReading {
 struct ImagePlace {
   Path path;
   bool is_whole = true;
-  auto operator<=>(const ImagePlace&) const = default;
+  auto operator<=>(const ImagePlace&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the operator
 };
 
 /// Looks for annotations in rings around the images, from the inside out.

@@ -17,7 +17,7 @@ class ArrayReader {
   /// The values stay where they are, and must outlive the reader and all that is made from it.
   static ArrayReader in_memory(std::string name, const void* values, ArrayLayout layout);
   template <class T>
-  static ArrayReader in_memory(std::string name, const T* values, std::vector<size_t> shape) {
+  static ArrayReader in_memory(std::string name, const T* values, std::vector<size_t> shape) {  // NOLINT(*-param)
     return in_memory(std::move(name), static_cast<const void*>(values),
                      ArrayLayout::of(dtype_of<T>(), std::move(shape)));
   }

@@ -116,6 +116,7 @@ HWY_FLATTEN void correlate_row(const ChannelView& planes, const int8_t* filter, 
 
 void correlate_channels(const ChannelView& planes, const int8_t* filter, size_t rows, size_t run, int32_t* sums,
                         size_t count) {
+  // NOLINTNEXTLINE(misc-redundant-expression): the two differ for some instruction sets only
   const auto correlate = has_byte_dots() ? correlate_row<kMaybeByteDots> : correlate_row<kAlwaysByteDots>;
   correlate(planes, filter, rows, run, sums, count);
 }

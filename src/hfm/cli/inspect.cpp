@@ -137,10 +137,10 @@ Reply run_inspect(const Invocation& invocation) {
     reply.json.update(ImageCount{.images = 1}.measures());
   });
   const FolderOutput output(context, folder, provenance,
-                            {"settings.toml", "input.png", "evidence.png", "responses.png", "finds.png",
+                            {"hfm-settings.toml", "input.png", "evidence.png", "responses.png", "finds.png",
                              "layer*-profiles*.png", "layer*-planes.png"});
   context.group.on_root([&] {
-    write_file(folder.path / "settings.toml", model.recipe.toml());
+    write_file(folder.path / "hfm-settings.toml", model.recipe.toml());
     for (const auto& [name, picture] : pictures) {
       write_file(folder.path / name, encode_png(picture));
       reply.json["pictures"].push_back(name);

@@ -29,6 +29,7 @@ Reply print_manual(const Invocation& /*invocation*/) {
   for (const auto& [name, command] : commands()) {
     page += fmt::format(".SS hfm {}{}\n{}.\n", name, command.reads_source ? " SOURCE..." : "", roff(command.summary));
     if (command.takes_settings) page += "It takes the options for settings.\n";
+    if (command.uses_groups) page += "It takes the options for groups.\n";
     for (const Option& option : command.options) page += roff_option(option);
   }
   const std::vector<Option> common = Command().all_options();
@@ -38,11 +39,13 @@ Reply print_manual(const Invocation& /*invocation*/) {
     for (size_t i = 0; i + left_out < options.size(); ++i) page += roff_option(options[i]);
   };
   section("OPTIONS FOR SOURCES", {.reads_source = true}, common.size());
+  section("OPTIONS FOR GROUPS", {.uses_groups = true}, common.size());
   section("OPTIONS FOR SETTINGS", {.takes_settings = true}, common.size());
   section("OPTIONS OF EVERY COMMAND", {}, 0);
   page += ".SH ENVIRONMENT\n" +
-          roff_option({"HFM_ISA", "", "The best instruction set to use: avx512vnni, avx512, avx2 or portable"}) +
-          ".SH EXIT STATUS\n0 done; 2 wrong usage or unusable input; 75 stopped by a signal with its work saved; "
+          roff_option({"HFM_ISA", "", "The best instruction set to use, such as avx512, avx2 or portable"}) +
+          ".SH EXIT STATUS\n0 done; 2 wrong usage or unusable input; 75 stopped by a signal with its work saved, or "
+          "128 plus the signal with nothing new saved; "
           "1 anything else.\n";
   return {page, {{"manual", page}}};
 }

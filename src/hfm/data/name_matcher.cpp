@@ -48,7 +48,7 @@ struct NameMatcher::Misfit {
   bool in_other_folder = false;
   bool spelling = false;
 
-  auto operator<=>(const Misfit&) const = default;
+  auto operator<=>(const Misfit&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the operator
   bool is_loose() const { return zeros || letter_case || other_extension || no_extension; }
 };
 

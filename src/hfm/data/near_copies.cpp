@@ -20,6 +20,9 @@ constexpr size_t kBinsOfDoubling = 4;
 constexpr size_t kNearBins = 14;
 /// Up to 0.04. Only so close a likeness makes copies of a large set, or of all the images. Others are a kind of object.
 constexpr size_t kTightBins = 4, kLargeSet = 100;
+/// Up to 0.08, for a set that holds most of its class. Otherwise a class with one odd image would have only that one to
+/// hold out, and its estimate would be far too low.
+constexpr size_t kMajorityBins = 8;
 constexpr size_t kDistanceBins = kNearBins + kBinsOfDoubling;
 /// The squared distances at which the bins begin and end. Rounding to bytes alone gives about 40.
 constexpr double kFirstBin = 64, kLastBinEnd = kFirstBin * (1 << (kDistanceBins / 2));
@@ -51,11 +54,12 @@ void for_each_near_pair(const Rows& rows, const PackedRows& columns, Coverage co
 }
 
 /// How many of an image's bins hold its copies: the most that empty bins follow for a doubling, or 0.
-size_t bins_of_copies(const DistanceCounts& counts, size_t images, size_t near_bins = kNearBins) {
+size_t bins_of_copies(const DistanceCounts& counts, size_t images, size_t near_bins, size_t majority_bins) {
   size_t bins = 0, members = 1;
   for (size_t bin = 0; bin < near_bins; ++bin) {
     members += counts[bin];
     if (bin >= kTightBins && (members == images || members > kLargeSet)) break;
+    if (bin >= majority_bins && 2 * members > images) break;
     const auto beyond = std::span(counts).subspan(bin + 1, kBinsOfDoubling);
     if (counts[bin] > 0 && std::ranges::max(beyond) == 0) bins = bin + 1;
   }
@@ -93,7 +97,7 @@ std::vector<std::pair<size_t, size_t>> near_copies(std::span<const Thumbnail> th
   std::vector<Centre> centres;
   std::vector<Thumbnail> centre_thumbnails;
   for (size_t image = 0; image < thumbnails.size(); ++image) {
-    if (const size_t bins = bins_of_copies(counts[image], thumbnails.size()); bins > 0) {
+    if (const size_t bins = bins_of_copies(counts[image], thumbnails.size(), kNearBins, kMajorityBins); bins > 0) {
       centres.push_back({image, bins});
       centre_thumbnails.push_back(thumbnails[image]);
     }
@@ -121,7 +125,7 @@ size_t copies_among(std::span<const double> distances, double reach) {
   for (const double distance : distances) {
     if (bin_of(distance) < counts.size()) ++counts[bin_of(distance)];
   }
-  const size_t bins = bins_of_copies(counts, distances.size() + 1, std::min(bin_of(reach), kNearBins));
+  const size_t bins = bins_of_copies(counts, distances.size() + 1, std::min(bin_of(reach), kNearBins), kNearBins);
   return size_t(std::ranges::count_if(distances, [&](double distance) { return bin_of(distance) < bins; }));
 }
 

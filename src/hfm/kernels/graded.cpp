@@ -189,6 +189,7 @@ HWY_FLATTEN void graded_sums(const GradedPlan& plan, const PlaneView& view, Rang
   std::vector<float> inverse_norms(width);
   std::vector<int32_t> room(2 * width);
   std::vector<RowShare> shares;
+  // NOLINTNEXTLINE(misc-redundant-expression): the two differ for some instruction sets only
   const auto respond_here = has_byte_dots() ? respond<kMaybeByteDots> : respond<kAlwaysByteDots>;
   for (size_t y = rows.begin, earliest = output_rows.begin; y < rows.end; ++y) {
     shares.clear();

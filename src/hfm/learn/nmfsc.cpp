@@ -78,10 +78,10 @@ class Uses {
         turned_(packed_transpose(columns.slice({first_, first_ + rounded_.length}))) {
     for (size_t index = mine.begin; index < mine.end; ++index) {
       const Range range = share_of(columns.count, index, count);
-      blocks_.push_back(
-          {{whole.values.rows(range.begin, range.end - 1), whole.sparse, whole.sparseness, whole.unit_norm},
-           PackedRows(columns.slice(range)),
-           range.begin});
+      // Packing may be cancelled, and GCC 12 frees a nested aggregate twice if a later member throws.
+      PackedRows packed(columns.slice(range));
+      Factor part{whole.values.rows(range.begin, range.end - 1), whole.sparse, whole.sparseness, whole.unit_norm};
+      blocks_.push_back({std::move(part), std::move(packed), range.begin});
     }
   }
 

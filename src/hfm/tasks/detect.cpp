@@ -66,14 +66,16 @@ DetectResult detect_to_files(const Context& context, const Source& source, const
 
   std::optional<BoxWriter> writer;
   std::optional<AtomicFile> table;
-  context.group.on_root([&] {
-    if (outputs.boxes) writer.emplace(outputs.boxes.path, model.labels, true, options.truth.get());
-    if (!outputs.counts) return;
+  // Not before the search has ended, or a kill would leave unfinished files beside the outputs.
+  const auto open_files = [&] {
+    if (outputs.boxes && !writer) writer.emplace(outputs.boxes.path, model.labels, true, options.truth.get());
+    if (!outputs.counts || table) return;
     std::vector<std::string> header = model.labels;
     header.insert(header.begin(), "image");
     table.emplace(outputs.counts.path).write(csv_row(header));
-  });
+  };
   DetectionSink sink{[&](size_t image, Shape shape, std::span<const Detection> detections) {
+    open_files();
     if (writer) writer->add(image, source.id(image), shape, detections);
     if (table) table->write(counts_row(source.id(image), detections, model.labels.size()));
     for (size_t index = 0; outputs.also && index < detections.size(); ++index) outputs.also(image, detections[index]);
@@ -81,6 +83,7 @@ DetectResult detect_to_files(const Context& context, const Source& source, const
   if (outputs.drawings) add_drawings(source, model, outputs.drawings.path, sink);
   DetectResult result = detect(context, source, model, options, sink);
   context.group.on_root([&] {
+    open_files();
     if (writer) writer->commit();
     if (table) table->commit();
     boxes.finish();

@@ -19,9 +19,9 @@ Provenance training_provenance(std::string command, const Source& source, const 
 }
 
 template <class Fit>
-auto fit_and_write(const Context& context, const Destination& destination, Provenance provenance, TrainOptions& options,
-                   const Fit& fit) {
-  const FileOutput output(context, destination, std::move(provenance));
+auto fit_and_write(const Context& context, const Destination& destination, const Provenance& provenance,
+                   TrainOptions& options, const Fit& fit) {
+  const FileOutput output(context, destination, provenance);
   options.side = output.side(context);
   const std::unique_ptr<Store> stages = destination ? bounded_store(output.checkpoint(), kMostSavedBytes, 0) : nullptr;
   options.store = stages.get();
@@ -49,15 +49,14 @@ TrainResult train_to_file(const Context& context, const SharedSource& source, Tr
                           const Destination& destination) {
   Provenance provenance = training_provenance("train", *source, options);
   if (options.extractor) provenance.facts["network"] = options.extractor->fingerprint(0);
-  return fit_and_write(context, destination, std::move(provenance), options,
-                       [&] { return train(context, source, options); });
+  return fit_and_write(context, destination, provenance, options, [&] { return train(context, source, options); });
 }
 
 TrainDetectorResult train_detector_to_file(const Context& context, const SharedSource& source, TrainOptions options,
                                            const std::shared_ptr<const Truth>& boxes, const Destination& destination) {
   Provenance provenance = training_provenance("train --detector", *source, options);
   provenance.facts["boxes"] = boxes ? boxes->fingerprint() : "";
-  return fit_and_write(context, destination, std::move(provenance), options,
+  return fit_and_write(context, destination, provenance, options,
                        [&] { return train_detector(context, source, options, boxes); });
 }
 

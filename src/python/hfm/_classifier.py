@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, Estimator):
         ndarray of shape (n_samples,)
         """
         found = _native.answers(self._model(), self._source(X, fitting=False), 1, self._threads())
-        return self.classes_[self._places[found["labels"][:, 0]]]
+        return np.asarray(self.classes_[self._places[found["labels"][:, 0]]])
 
     def predict_proba(self, X: Data) -> NDArray[np.float64]:
         """Give the probability of every class, calibrated on the examples that training held out.
