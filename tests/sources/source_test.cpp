@@ -213,9 +213,9 @@ TEST_F(Sources, ZipFilesFromWindowsHaveTheSameNames) {
 
 TEST_F(Sources, AJapaneseLetterThatEndsInABackslashsByteIsNoFolder) {
   for (const std::string slash : {"/", "\\"}) {
-    const std::string so = "\x83\\";
-    write_zip(folder_ / "a.zip", {{so + "\x83t" + slash + "1.png", flat_png(1)},
-                                  {so + "\x83o" + slash + "1.png", flat_png(2)},
+    const std::string so = "\x83\\", file = slash + "1.png";
+    write_zip(folder_ / "a.zip", {{(so + "\x83t").append(file), flat_png(1)},
+                                  {(so + "\x83o").append(file), flat_png(2)},
                                   {so + ".png", flat_png(3)}});
     EXPECT_THAT(classes_of(*open({"a.zip"})).of_item, ElementsAre(1, 0, -1));
   }

@@ -185,7 +185,7 @@ ExemplarSet exemplars_from_boxes(const Context& context, const Source& source, c
   for (const auto& [index, objects] : wanted) images.push_back(index);
 
   const Clutter paint = Clutter::synthetic(patch, seed);
-  const auto cut = [&](size_t index, Image scene) {
+  const auto cut = [&](size_t index, const Image& scene) {
     Crops crops;
     for (const auto& [box, label, score] : wanted.at(index)) {
       require_within(source, index, box, scene.shape);

@@ -23,7 +23,8 @@ std::vector<std::string> groups_with_copies(const Context& context, const Source
 }  // namespace
 
 Model model_around(SharedExtractor extractor) {
-  Model model{.recipe = {.input = *extractor->image_input()}, .extractor = std::move(extractor)};
+  Model model{.recipe = {.input = *extractor->image_input()}};
+  model.extractor = std::move(extractor);
   model.recipe.head.kind = HeadKind::none;
   return model;
 }
