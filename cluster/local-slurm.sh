@@ -9,8 +9,8 @@
 #
 # It has the settings of real sites that jobs trip over: task affinity, PMI-2 as the default for MPI, a default for
 # memory, and a partition `urgent` that pre-empts others after a grace time. With the line AccountingStorageEnforce=limits
-# it also keeps accounts, so that `sacctmgr` can limit jobs and `--clusters` works. That needs the packages slurmdbd
-# and mariadb-server-core.
+# it also keeps accounts, so that `sacctmgr` can limit jobs and `--clusters` works. That needs the packages slurmdbd,
+# mariadb-server-core and mariadb-client-core.
 set -euo pipefail
 
 die() {

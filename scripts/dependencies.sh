@@ -11,8 +11,8 @@ python_packages=(python3-dev python3-venv)
 test_packages=("${python_packages[@]}" python3-pytest python3-pytest-xdist python3-pil python3-pip git file)
 # The tests that need these are skipped without them.
 # shellcheck disable=SC2034
-optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core mpich
-  libopenblas0-serial dpkg-dev libpangocairo-1.0-0 fonts-dejavu-core)
+optional_test_packages=(chromium slurmctld slurmd slurmdbd slurm-client munge iproute2 mariadb-server-core
+  mariadb-client-core mpich libopenblas0-serial dpkg-dev libpangocairo-1.0-0 fonts-dejavu-core)
 
 export HFM_PYTHON=/usr/bin/python3
 cmake_options=()
