@@ -1,5 +1,7 @@
 #include "hfm/annotations/box_files.h"
 
+#include <algorithm>
+
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/file_names.h"
 #include "hfm/data/labels.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/name_matcher.h"
 

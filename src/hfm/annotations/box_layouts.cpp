@@ -1,5 +1,7 @@
 // How data sets lay out their annotations: folders of files, split files and data.yaml.
 
+#include <algorithm>
+
 #include "hfm/annotations/box_list.h"
 #include "hfm/data/file_names.h"
 #include "hfm/data/name_matcher.h"

@@ -1,5 +1,6 @@
 #include "hfm/annotations/box_list.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "hfm/data/file_names.h"

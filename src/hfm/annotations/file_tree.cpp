@@ -1,5 +1,6 @@
 #include "hfm/annotations/file_tree.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "hfm/archives/tar.h"

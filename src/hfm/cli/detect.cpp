@@ -1,5 +1,7 @@
 #include "hfm/tasks/detect.h"
 
+#include <algorithm>
+
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"
 #include "hfm/outputs/model_file.h"

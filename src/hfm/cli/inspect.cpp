@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "hfm/base/digest.h"
 #include "hfm/base/text.h"
 #include "hfm/cli/command.h"

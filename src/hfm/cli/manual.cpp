@@ -1,5 +1,6 @@
 // The man page and shell completion, from the same declarations as --help.
 
+#include <algorithm>
 #include <set>
 
 #include "hfm/base/text.h"

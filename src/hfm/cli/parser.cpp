@@ -1,5 +1,7 @@
 #include "hfm/cli/parser.h"
 
+#include <algorithm>
+
 #include <CLI/CLI.hpp>
 
 #include "hfm/base/text.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "hfm/cli/command.h"
 #include "hfm/detect/scales.h"
 #include "hfm/tasks/synth.h"

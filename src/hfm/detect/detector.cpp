@@ -1,5 +1,7 @@
 #include "hfm/detect/detector.h"
 
+#include <algorithm>
+
 namespace hfm {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "hfm/detect/peak_detector.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "hfm/detect/attention.h"

@@ -1,5 +1,6 @@
 #include "hfm/detect/peak_rescorer.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 

@@ -1,5 +1,6 @@
 #include "hfm/detect/proposer.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "hfm/detect/suppression.h"

@@ -1,5 +1,7 @@
 #include "hfm/detect/pyramid.h"
 
+#include <algorithm>
+
 #include <opencv2/imgproc.hpp>
 
 #include "hfm/base/error.h"

@@ -1,5 +1,6 @@
 #include "hfm/detect/scoring.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>

@@ -1,5 +1,7 @@
 #include "hfm/detect/suppression.h"
 
+#include <algorithm>
+
 namespace hfm {
 
 DetectionIndex::DetectionIndex(std::span<const Detection> largest) {

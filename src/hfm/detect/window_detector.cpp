@@ -1,5 +1,7 @@
 #include "hfm/detect/window_detector.h"
 
+#include <algorithm>
+
 #include "hfm/detect/attention.h"
 #include "hfm/detect/level.h"
 #include "hfm/detect/suppression.h"

@@ -1,5 +1,6 @@
 #include "hfm/detect_training/box_sizes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 

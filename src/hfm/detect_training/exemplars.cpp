@@ -1,5 +1,6 @@
 #include "hfm/detect_training/exemplars.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 

@@ -1,5 +1,6 @@
 #include "hfm/detect_training/fit_windows.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "hfm/detect_training/training_windows.h"

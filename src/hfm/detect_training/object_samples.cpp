@@ -1,5 +1,6 @@
 #include "hfm/detect_training/object_samples.h"
 
+#include <algorithm>
 #include <map>
 
 #include "hfm/base/text.h"

@@ -1,5 +1,6 @@
 #include "hfm/detect_training/real_scenes.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>

@@ -1,5 +1,6 @@
 #include "hfm/detect_training/synthetic_scenes.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "hfm/detect/descriptor.h"

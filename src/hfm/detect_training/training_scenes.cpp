@@ -1,5 +1,6 @@
 #include "hfm/detect_training/training_scenes.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <opencv2/core.hpp>

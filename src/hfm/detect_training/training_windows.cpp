@@ -1,5 +1,7 @@
 #include "hfm/detect_training/training_windows.h"
 
+#include <algorithm>
+
 namespace hfm {
 namespace {
 

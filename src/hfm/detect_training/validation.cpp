@@ -1,5 +1,6 @@
 #include "hfm/detect_training/validation.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace hfm {

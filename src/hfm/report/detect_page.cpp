@@ -1,5 +1,6 @@
 #include "hfm/report/detect_page.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 

@@ -1,5 +1,6 @@
 #include "hfm/synth/scenes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 

@@ -1,5 +1,7 @@
 #include "hfm/tasks/detect.h"
 
+#include <algorithm>
+
 #include "hfm/annotations/box_files.h"
 #include "hfm/codecs/codecs.h"
 #include "hfm/outputs/captions.h"

@@ -1,5 +1,6 @@
 #include "hfm/tasks/synth.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 

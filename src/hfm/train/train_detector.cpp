@@ -1,5 +1,6 @@
 #include "hfm/train/train_detector.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
